@@ -1,0 +1,26 @@
+/* Small questions about strings. */
+#pragma once
+
+#include "base/macros.h"
+
+bool text_equal(const char *a, const char *b); /* either may be NULL */
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+
+/* What follows the last slash. */
+const char *text_base_name(const char *path);
+
+/* A whole decimal number within the range, with nothing around it. */
+bool text_to_integer(const char *text, int64_t lowest, int64_t highest, int64_t *value);
+
+/* The same on every machine and in every release: `bonsaictl route` depends on that. */
+uint32_t text_hash(const char *text);
+
+/* Finds what a misspelt word meant. Set `word`, offer each candidate, then read `best`. */
+struct nearest {
+    const char *word;
+    const char *best; /* NULL if nothing came close */
+    size_t distance;
+};
+
+void nearest_offer(struct nearest *nearest, const char *candidate);

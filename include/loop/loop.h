@@ -1,0 +1,85 @@
+/*
+ * The event loop: descriptors to watch and timers, on io_uring or on epoll. Both backends behave
+ * the same. Watches are level-triggered. After loop_open nothing here allocates, and a watch or a
+ * timer may be started, stopped or freed from any callback. A callback may be spurious, so a
+ * watched descriptor must be non-blocking.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/heap.h"
+#include "base/units.h"
+
+struct loop;
+
+/* The values are poll(2)'s. HANGUP, which covers errors too, is reported unasked. */
+enum {
+    WATCH_READ = 0x1,
+    WATCH_WRITE = 0x4,
+    WATCH_HANGUP = 0x10
+};
+
+/* Zeroed but for `ready` and `fd`, a watch is stopped. A descriptor has at most one watch. */
+struct watch {
+    void (*ready)(struct loop *loop, struct watch *watch, unsigned events);
+    int fd;
+    unsigned generation : 24;
+    unsigned events : 7; /* 0 while stopped */
+    unsigned armed : 1;
+};
+
+/* Zeroed but for `fire`, a timer is stopped. It fires once. */
+struct timer {
+    void (*fire)(struct loop *loop, struct timer *timer);
+    struct heap_item item;
+};
+
+enum loop_choice {
+    LOOP_BEST,
+    LOOP_IO_URING,
+    LOOP_EPOLL
+};
+
+enum {
+    LOOP_STATE_SIZE = 256
+};
+
+struct loop {
+    const struct backend *backend;
+    struct watch **watches; /* by descriptor */
+    size_t capacity;
+    struct heap timers;
+    uint64_t now; /* CLOCK_MONOTONIC as of this turn */
+    uint32_t generation;
+    _Alignas(uint64_t) char state[LOOP_STATE_SIZE]; /* the backend's */
+};
+
+/* Descriptors from `capacity` up cannot be watched. */
+int loop_open(struct loop *loop, enum loop_choice choice, size_t capacity, struct error *error);
+void loop_close(struct loop *loop);
+
+/* "io_uring" or "epoll". */
+const char *loop_backend_name(const struct loop *loop);
+
+/*
+ * Waits for an event, a timer or the deadline, and runs a bounded number of callbacks. Returns
+ * true if it reached that bound, so that more may be waiting.
+ */
+bool loop_turn(struct loop *loop, uint64_t deadline);
+
+/* Reads the clock into loop->now. */
+uint64_t loop_tick(struct loop *loop);
+
+/* Starts the watch, or changes what it waits for. Regular files cannot be watched. */
+int watch_start(struct loop *loop, struct watch *watch, unsigned events);
+
+/* Must come before the descriptor is closed. Harmless on a stopped watch. */
+void watch_stop(struct loop *loop, struct watch *watch);
+
+/* Stops the watch, closes its descriptor and sets that to -1. Harmless if it is -1 already. */
+void watch_close(struct loop *loop, struct watch *watch);
+
+/* `when` is a time on loop->now's clock. FOREVER stops the timer. */
+void timer_set(struct loop *loop, struct timer *timer, uint64_t when);
+void timer_stop(struct loop *loop, struct timer *timer);
+bool timer_running(const struct loop *loop, const struct timer *timer);

@@ -1,0 +1,175 @@
+#include "backend.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+_Static_assert(WATCH_READ == POLLIN && WATCH_WRITE == POLLOUT && WATCH_HANGUP == POLLHUP,
+               "backends pass events on as they are");
+
+enum {
+    TURN_TIMERS = 256
+};
+
+static uint64_t token_of(const struct watch *watch)
+{
+    return (uint64_t)watch->generation << 32 | (uint32_t)watch->fd;
+}
+
+static struct watch *watch_of(const struct loop *loop, uint64_t token)
+{
+    struct watch *watch = (uint32_t)token < loop->capacity ? loop->watches[(uint32_t)token] : NULL;
+    return watch && token_of(watch) == token ? watch : NULL;
+}
+
+static int open_backend(struct loop *loop, const struct backend *backend)
+{
+    loop->backend = backend;
+    return backend->open(loop->state, loop->capacity);
+}
+
+int loop_open(struct loop *loop, enum loop_choice choice, size_t capacity, struct error *error)
+{
+    *loop = (struct loop){.capacity = capacity};
+    /* Mapped at its full size, so it never has to grow; only the pages in use cost memory. */
+    loop->watches = mmap(NULL, capacity * sizeof *loop->watches, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (loop->watches == MAP_FAILED)
+        return error_no_memory(error);
+    int result = open_backend(loop, choice == LOOP_EPOLL ? &BACKEND_EPOLL : &BACKEND_IO_URING);
+    if (result < 0 && choice == LOOP_BEST)
+        result = open_backend(loop, &BACKEND_EPOLL);
+    if (result < 0) {
+        munmap(loop->watches, capacity * sizeof *loop->watches);
+        return error_system(error, -result, "%s is not available", loop->backend->name);
+    }
+    loop_tick(loop);
+    return 0;
+}
+
+void loop_close(struct loop *loop)
+{
+    loop->backend->close(loop->state);
+    munmap(loop->watches, loop->capacity * sizeof *loop->watches);
+}
+
+const char *loop_backend_name(const struct loop *loop)
+{
+    return loop->backend->name;
+}
+
+uint64_t loop_tick(struct loop *loop)
+{
+    struct timespec time = {0};
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    loop->now = (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+    return loop->now;
+}
+
+static int arm(struct loop *loop, struct watch *watch)
+{
+    int result = loop->backend->arm(loop->state, watch->fd, watch->events, token_of(watch));
+    watch->armed = result == 0;
+    return result;
+}
+
+int watch_start(struct loop *loop, struct watch *watch, unsigned events)
+{
+    if (watch->events == events)
+        return 0;
+    watch_stop(loop, watch);
+    if (watch->fd < 0 || (size_t)watch->fd >= loop->capacity)
+        return -EMFILE;
+    watch->generation = ++loop->generation;
+    watch->events = events;
+    int result = arm(loop, watch);
+    if (result < 0)
+        watch->events = 0;
+    else
+        loop->watches[watch->fd] = watch;
+    return result;
+}
+
+void watch_stop(struct loop *loop, struct watch *watch)
+{
+    if (!watch->events)
+        return;
+    if (watch->armed)
+        loop->backend->disarm(loop->state, watch->fd, token_of(watch));
+    loop->watches[watch->fd] = NULL;
+    watch->events = 0;
+    watch->armed = false;
+}
+
+void watch_close(struct loop *loop, struct watch *watch)
+{
+    watch_stop(loop, watch);
+    if (watch->fd >= 0)
+        close(watch->fd);
+    watch->fd = -1;
+}
+
+void timer_set(struct loop *loop, struct timer *timer, uint64_t when)
+{
+    if (when == FOREVER)
+        timer_stop(loop, timer);
+    else
+        heap_set(&loop->timers, &timer->item, when);
+}
+
+void timer_stop(struct loop *loop, struct timer *timer)
+{
+    heap_remove(&loop->timers, &timer->item);
+}
+
+bool timer_running(const struct loop *loop, const struct timer *timer)
+{
+    return heap_holds(&loop->timers, &timer->item);
+}
+
+static void dispatch(struct loop *loop, struct readiness readiness)
+{
+    struct watch *watch = watch_of(loop, readiness.token);
+    if (!watch)
+        return;
+    unsigned events = readiness.events & (WATCH_READ | WATCH_WRITE);
+    if (readiness.events & (POLLHUP | POLLERR | POLLNVAL))
+        events |= WATCH_HANGUP;
+    watch->armed = !loop->backend->one_shot;
+    watch->ready(loop, watch, events);
+    /* The callback may have stopped, restarted or freed it. */
+    watch = watch_of(loop, readiness.token);
+    if (watch && !watch->armed)
+        arm(loop, watch);
+}
+
+static bool fire_timers(struct loop *loop)
+{
+    for (int fired = 0; fired < TURN_TIMERS; fired++) {
+        struct heap_item *top = loop->timers.top;
+        if (!top || top->key > loop->now)
+            return false;
+        heap_remove(&loop->timers, top);
+        struct timer *timer = CONTAINER_OF(top, struct timer, item);
+        timer->fire(loop, timer);
+    }
+    return true;
+}
+
+bool loop_turn(struct loop *loop, uint64_t deadline)
+{
+    if (loop->timers.top)
+        deadline = MIN(deadline, loop->timers.top->key);
+    uint64_t timeout = FOREVER;
+    if (deadline != FOREVER)
+        timeout = deadline > loop_tick(loop) ? deadline - loop->now : 0;
+
+    struct readiness found[TURN_EVENTS];
+    int count = loop->backend->wait(loop->state, timeout, found);
+    loop_tick(loop);
+    for (int i = 0; i < count; i++)
+        dispatch(loop, found[i]);
+    return fire_timers(loop) || count == TURN_EVENTS;
+}
