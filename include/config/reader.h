@@ -1,0 +1,59 @@
+/*
+ * What the readers of every format share. A reader turns a file into a document in native keys,
+ * whose scalars mean what they do in YAML: `${X}` is a variable and `$${` a literal `${`. A string
+ * `command` is the shell's, so nothing in it is expanded. Every result here lives in the reader's
+ * arena, and every failure is a negative errno with the cause in the reader's error.
+ */
+#pragma once
+
+#include "config/config.h"
+#include "config/document.h"
+
+#define READER_MAX_BYTES ((size_t)16 << 20) /* of all the files of one configuration together */
+#define READER_MAX_FILES 10000
+
+struct reader {
+    const struct config_host *host;
+    const struct config_source *source;
+    struct arena *arena; /* holds the document */
+    bool printing; /* for config_print: no variable need be set, and no env file need exist */
+    struct error *error;
+    struct doc warnings; /* a list of scalars, which config_print writes as comments */
+    size_t bytes_read;
+    uint32_t files_read;
+};
+
+/* Reads source->path. The root is a map. */
+typedef int reader_function(struct reader *reader, struct doc **root);
+
+/*
+ * A whole text file, for the caller to cut up as it likes: NUL-terminated, with no byte order mark,
+ * and "\n" for every kind of line end. UTF-16 is converted, and a NUL byte is refused. `asked` is
+ * where the file was named, if anywhere. A missing file is -ENOENT.
+ */
+int reader_text(struct reader *reader, const char *path, struct origin asked, char **text);
+
+/* `path` as seen from the folder of `file`. NULL when memory is out. */
+const char *reader_path(struct reader *reader, const char *file, const char *path);
+
+/* Adds "FILE:LINE:COLUMN: ..." to config.warnings. */
+int reader_warn(struct reader *reader, struct origin origin, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* The value in bonsai's environment, or NULL. */
+const char *reader_variable(const struct config_host *host, const char *name, size_t length);
+
+/* Appends text so that expansion gives it back unchanged. */
+void reader_escape(struct buffer *out, const char *text, size_t length);
+
+/*
+ * Reads a dotenv file into a map of NAME to its final value, each name once. The values are plain
+ * text: pass them through reader_escape before they join a document.
+ */
+int env_file_read(struct reader *reader, const char *path, struct origin asked, struct doc **map);
+
+/*
+ * Splits at blanks into a list of scalars, removing quotes and backslashes as a shell does. No
+ * other character is special. Fails on an unclosed quote.
+ */
+int words_split(struct reader *reader, const char *text, struct origin origin, struct doc **list);
