@@ -29,7 +29,14 @@ struct wrap_options {
     bool signal_group;
     uint8_t rewrite[SIGNAL_MAX + 1]; /* what each signal is forwarded as; 0 drops it */
     uint64_t expected[4];            /* bit n: the status n becomes 0 */
-    int status_not_found, status_not_executable, status_cannot_start;
+    int status_not_found, status_not_executable;
+    int status_exec_failed;  /* for any other reason */
+    int status_cannot_start; /* there was no process to exec in */
+    bool stop_along;         /* after forwarding TSTP, TTIN or TTOU, stop as well */
+    bool term_at_end;        /* when COMMAND ends, forward a TERM to what is left of its group */
+    bool leave_directory;    /* move to / once COMMAND has started, so as to keep no mount busy */
+    bool close_descriptors;  /* close the inherited ones once COMMAND has them */
+    bool pass_listen_pid;    /* a $LISTEN_PID that names bonsai is changed to name COMMAND */
 };
 
 struct options {
@@ -41,8 +48,16 @@ struct options {
     const char *what_if;
     bool verbose;
     bool warn_of_orphans;
+    bool subreaper;           /* adopt orphans when not PID 1 */
+    bool warn_unless_reaping; /* say so if neither PID 1 nor a subreaper */
+    bool stop_is_success;     /* a tree that was asked to stop exits 0, however the stop went */
     int parent_death_signal;
     struct wrap_options wrap;
+    struct {
+        const char *user, *pidfile, *minfds, *minprocs, *identifier;
+        bool expects_daemon;
+    } supervisord;
+    const char *shell_command[4]; /* what `command` points to for $BONSAI_COMMAND */
 };
 
 /*
