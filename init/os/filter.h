@@ -1,0 +1,15 @@
+/* Compiles a `seccomp` key into a program that the child hands to the kernel. */
+#pragma once
+
+#include "config/spec.h"
+
+#include <linux/filter.h>
+
+struct filter_capabilities {
+    uint64_t held;  /* by the worker: a profile's `includes` and `excludes` ask about these */
+    uint64_t named; /* in its `capabilities`: the default filter lets it use these */
+};
+
+/* The program is in the arena. The spec's kind is not SECCOMP_NONE. */
+int filter_compile(const struct seccomp_spec *spec, struct filter_capabilities capabilities,
+                   struct arena *arena, struct sock_fprog *program, struct error *error);
