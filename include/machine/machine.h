@@ -3,7 +3,10 @@
 
 #include "config/spec.h"
 
-/* True only for PID 1 of the kernel's first PID namespace. Changes nothing, and is cheap. */
+/*
+ * True only for PID 1 of the kernel's first PID namespace. It is cheap and needs no /proc. Where it
+ * is true, Ctrl-Alt-Del has become SIGINT; elsewhere it changes nothing.
+ */
 bool machine_is_ours(void);
 
 /*
@@ -15,11 +18,10 @@ void machine_boot(void);
 /* Applies `machine`: modules, mounts, hostname, sysctl and network. */
 int machine_configure(const struct machine_spec *spec, struct error *error);
 
-/* Opens up to `capacity` power buttons, non-blocking, and returns how many. */
+/* Loads their drivers, opens up to `capacity` power buttons, non-blocking, and returns how many. */
 int machine_open_buttons(int *fds, int capacity);
 
-/* Reads a button that is readable: 1 if it was pressed, 0 if not, a negative errno if it is gone.
- */
+/* Drains a button: 1 if it was pressed, 0 if not, a negative errno if it is gone. */
 int machine_read_button(int fd);
 
 /* Prints the status, syncs, unmounts and stops the machine. Safe in a signal handler. */
