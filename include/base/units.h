@@ -23,6 +23,9 @@ void duration_format(struct buffer *out, uint64_t duration);
 /* Rounded for people: "12ms", "1.5s", "3m20s", "2d4h". */
 void duration_describe(struct buffer *out, uint64_t duration);
 
+/* A plain decimal such as "2" or "0.25", to nine places, whatever the locale. */
+bool decimal_parse(const char *text, double *value);
+
 /* Bytes, or "64K", "10MB", "1.5GiB". Every suffix is a power of 1024, as in Docker. */
 bool size_parse(const char *text, uint64_t *size);
 void size_format(struct buffer *out, uint64_t size);

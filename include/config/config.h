@@ -26,6 +26,10 @@ struct config_source {
     const char *path;
     enum config_format format;
     bool exit_on_fatal; /* supervisord files: a program that is given up on ends the tree */
+    struct {
+        const char *user, *pidfile, *minfds, *minprocs, *identifier;
+        bool expects_daemon;
+    } supervisord; /* its command line, which overrides [supervisord] */
 };
 
 int config_load(const struct config_host *host, const struct config_source *source,
@@ -40,7 +44,8 @@ int config_print(const struct config_host *host, const struct config_source *sou
 
 /*
  * Binds one child, given as YAML, under a supervisor's `defaults`. `file` names it in errors.
- * That its names are free in the running tree is for the caller to check.
+ * That its names are free in the running tree is for the caller to check. Here and in
+ * config_scale, the new config takes a reference on its base, where it has one.
  */
 int config_load_child(const struct config_host *host, const struct child_spec *supervisor,
                       const char *file, const char *yaml, size_t length, struct config **config,
@@ -49,6 +54,10 @@ int config_load_child(const struct config_host *host, const struct child_spec *s
 /* The same group of replicas with another size. */
 int config_scale(const struct config_host *host, const struct child_spec *group, uint32_t count,
                  struct config **config, struct error *error);
+
+/* A command line as the `command` key runs it: split into words, or handed to /bin/sh. */
+int config_command(struct arena *arena, const char *line, const char *const **argv,
+                   bool *shell_stays, struct error *error);
 
 /* Frees this config alone, whatever its count of references. Its base is the caller's to release.
  */

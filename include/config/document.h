@@ -14,10 +14,12 @@ enum doc_kind {
 };
 
 struct doc {
-    enum doc_kind kind;
+    enum doc_kind kind : 8;
+    bool null;      /* an unquoted `null` or `~`, or nothing at all; its text is as written */
     uint32_t count; /* of items */
     struct origin origin;
     const char *text;         /* of a scalar */
+    const char *written; /* what to show instead, where a reader has expanded variables itself */
     struct doc *first, *last; /* the items of a list or a map */
     struct doc *next;
     const char *key; /* of an item in a map */
@@ -36,5 +38,11 @@ struct doc *doc_scalar(struct arena *arena, const char *text, struct origin orig
  * the parent or the item is NULL, so that a failed allocation passes through a chain of calls.
  */
 struct doc *doc_add(struct doc *parent, const char *key, struct doc *item);
+
+/* What a message may show of a scalar. */
+static inline const char *doc_written(const struct doc *doc)
+{
+    return doc->written ? doc->written : doc->text;
+}
 
 struct doc *doc_find(const struct doc *map, const char *key);

@@ -19,17 +19,22 @@ struct reader {
     bool printing; /* for config_print: no variable need be set, and no env file need exist */
     struct error *error;
     struct doc warnings; /* a list of scalars, which config_print writes as comments */
+    const char *shown_path; /* if set, what errors call the file: its path, variables unexpanded */
     size_t bytes_read;
-    uint32_t files_read;
+    size_t values, expanded_values, expanded_bytes; /* what the YAML so far has cost */
+    uint32_t files_read, env_lines;
 };
 
 /* Reads source->path. The root is a map. */
 typedef int reader_function(struct reader *reader, struct doc **root);
 
+/* A whole file as it is. The caller frees the buffer, whatever the result. */
+int reader_bytes(struct reader *reader, const char *path, struct origin asked, struct buffer *out);
+
 /*
  * A whole text file, for the caller to cut up as it likes: NUL-terminated, with no byte order mark,
- * and "\n" for every kind of line end. UTF-16 is converted, and a NUL byte is refused. `asked` is
- * where the file was named, if anywhere. A missing file is -ENOENT.
+ * and "\n" for every kind of line end. UTF-16 and NUL bytes are refused. `asked` is where the file
+ * was named, if anywhere. A missing file is -ENOENT.
  */
 int reader_text(struct reader *reader, const char *path, struct origin asked, char **text);
 

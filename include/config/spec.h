@@ -160,6 +160,7 @@ struct limit_spec {
     int resource; /* RLIMIT_* */
     const char *name;
     uint64_t soft, hard; /* UINT64_MAX: unlimited */
+    bool at_least;       /* raise the limits to these, and never lower them */
 };
 
 enum capabilities_kind {
@@ -199,6 +200,7 @@ enum leftovers_policy {
 
 struct worker_spec {
     struct strings env; /* NAME=VALUE, each name once; `env` over `env_file` */
+    bool user_env; /* a `user` sets HOME, USER and LOGNAME */
     struct expanded directory;
     int umask;           /* -1: inherited */
     uint64_t success[4]; /* bit n: the status n */
@@ -272,6 +274,10 @@ struct child_spec {
     struct origin origin;
 };
 
+#define MAX_NAME_LENGTH 64
+#define MAX_CHILDREN 100000 /* of one config, replicas included */
+#define MAX_TREE_DEPTH 32   /* supervisors within supervisors, the root among them */
+
 /* No child can have this name. */
 #define ROOT_NAME "(root)"
 
@@ -284,7 +290,7 @@ enum machine_exit {
 };
 
 struct mount_spec {
-    const char *source, *target, *type, *options;
+    const char *source, *target, *type, *options; /* `type` and `options` may be NULL */
     struct origin origin;
 };
 
@@ -335,4 +341,5 @@ struct config {
     uint32_t longest_name;
     struct config *base; /* the config that this one points into, of which it holds a reference */
     uint32_t references; /* 1 when made */
+    const struct loaded_file *files; /* private to config: env files and profiles, as they were */
 };

@@ -111,6 +111,15 @@ void duration_describe(struct buffer *out, uint64_t duration)
         write_units(out, duration, duration < 60 * SECOND ? 1 : 2);
 }
 
+bool decimal_parse(const char *text, double *value)
+{
+    struct amount amount;
+    if (!read_amount(&text, &amount) || *text)
+        return false;
+    *value = (double)amount.whole + (double)amount.billionths / (double)SECOND;
+    return true;
+}
+
 bool size_parse(const char *text, uint64_t *size)
 {
     struct amount amount;

@@ -1,0 +1,153 @@
+/* Ports, HOST:PORT, socket paths and http:// URLs. */
+#include "base/text.h"
+#include "binder.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/un.h>
+
+#define MAX_HOST_LENGTH 253
+#define MAX_LISTEN 256
+#define HTTP_PORT 80
+
+static bool is_host(const char *host, bool bracketed)
+{
+    struct in6_addr address;
+    if (bracketed)
+        return inet_pton(AF_INET6, host, &address) == 1;
+    for (const char *at = host; *at; at++)
+        if (!isalnum((unsigned char)*at) && !strchr("._-", *at))
+            return false;
+    return true;
+}
+
+/* HOST[:PORT] or [V6][:PORT]. An empty host, or a star, stays NULL; a missing port is left alone.
+ */
+static bool parse_authority(struct binder *binder, const char *text, struct address_spec *address)
+{
+    bool bracketed = *text == '[';
+    size_t length = strcspn(text + bracketed, bracketed ? "]" : ":");
+    const char *rest = text + bracketed + length;
+    if (length > MAX_HOST_LENGTH || (bracketed && (!length || *rest++ != ']')))
+        return false;
+    int64_t port = address->port;
+    if (*rest && (*rest != ':' || !isdigit((unsigned char)rest[1]) ||
+                  !text_to_integer(rest + 1, 1, UINT16_MAX, &port)))
+        return false;
+    address->port = (uint16_t)port;
+    if (length && !text_starts_with(text, "*:")) {
+        address->host = binder_keep_text(binder, text + bracketed, length);
+        if (!address->host || !is_host(address->host, bracketed))
+            return false;
+    }
+    return port;
+}
+
+static bool parse_address(struct binder *binder, const char *text, struct address_spec *address)
+{
+    int64_t port;
+    if (!text_to_integer(text, 1, UINT16_MAX, &port))
+        return parse_authority(binder, text, address);
+    address->port = (uint16_t)port;
+    return true;
+}
+
+bool bind_address(struct binder *binder, const struct key *key, const struct doc *doc, void *field)
+{
+    struct address_spec *address = field;
+    const char *text = binder_text(binder, key, doc);
+    if (!text || !(address->written = binder_keep_string(binder, doc_written(doc))))
+        return false;
+    if (key->type == TYPE_LISTEN && strchr(text, '/') && !strstr(text, "://")) {
+        const size_t room = sizeof((struct sockaddr_un){0}).sun_path;
+        text += text_starts_with(text, "unix:") ? 5 : 0;
+        if (strlen(text) >= room)
+            return binder_expected(binder, key, doc, "a socket path of under %zu bytes", room);
+        return (address->path = binder_keep_string(binder, text));
+    }
+    return parse_address(binder, text, address) ||
+           (!binder->status &&
+            binder_expected(binder, key, doc, "a port from 1 to 65535, HOST:PORT%s",
+                            key->type == TYPE_LISTEN ? ", [IPV6]:PORT or a path with a slash"
+                                                     : " or [IPV6]:PORT"));
+}
+
+bool bind_listen(struct binder *binder, const struct key *key, const struct doc *doc, void *field)
+{
+    struct worker_spec *worker = field;
+    const void *items = NULL;
+    if (doc->count > MAX_LISTEN)
+        return binder_fail(binder, doc->origin, "listen takes at most %d sockets", MAX_LISTEN);
+    if (!bind_list(binder, key, doc, bind_address, sizeof *worker->listen, &items,
+                   &worker->listen_count))
+        return false;
+    const struct address_spec *all = worker->listen = items;
+    for (uint32_t i = 0; i < worker->listen_count; i++)
+        for (uint32_t j = 0; j < i; j++)
+            if (all[i].port == all[j].port && all[i].host == all[j].host &&
+                all[i].path == all[j].path)
+                return binder_fail(binder, doc->origin, "listen: %s is repeated", all[i].written);
+    return true;
+}
+
+static const char *decode_userinfo(struct binder *binder, const char *text, const char *end)
+{
+    buffer_clear(&binder->scratch);
+    for (; text < end; text++) {
+        char character = *text;
+        if (character == '%' && isxdigit((unsigned char)text[1]) &&
+            isxdigit((unsigned char)text[2])) {
+            character = (char)strtol((char[]){text[1], text[2], '\0'}, NULL, 16);
+            text += 2;
+        }
+        buffer_char(&binder->scratch, character);
+    }
+    if (!memchr(buffer_text(&binder->scratch), ':', binder->scratch.length))
+        buffer_char(&binder->scratch, ':');
+    return binder_keep_scratch(binder);
+}
+
+/* Whatever a variable held, it stays inside the request line. */
+static const char *encode_target(struct binder *binder, const char *text)
+{
+    buffer_clear(&binder->scratch);
+    if (*text != '/')
+        buffer_char(&binder->scratch, '/');
+    for (; *text && *text != '#'; text++) {
+        unsigned char byte = (unsigned char)*text;
+        if (byte <= ' ' || byte > '~')
+            buffer_format(&binder->scratch, "%%%02X", byte);
+        else
+            buffer_char(&binder->scratch, *text);
+    }
+    return binder_keep_scratch(binder);
+}
+
+bool bind_url(struct binder *binder, const struct key *key, const struct doc *doc, void *field)
+{
+    static const char scheme[] = "http://";
+    struct probe_spec *probe = field;
+    const char *text = binder_text(binder, key, doc);
+    if (!text || !(probe->address.written = binder_keep_string(binder, doc_written(doc))))
+        return false;
+    if (!strncasecmp(text, "https:", 6))
+        return binder_fail(binder, doc->origin,
+                           "http: bonsai has no TLS, so it cannot probe https; use a plain port, "
+                           "or a `command` probe that runs curl");
+    if (strncasecmp(text, scheme, strlen(scheme)) != 0)
+        return binder_expected(binder, key, doc, "a URL such as http://127.0.0.1:8080/health");
+    const char *host = text + strlen(scheme), *target = host + strcspn(host, "/?#");
+    const char *at_sign = memrchr(host, '@', (size_t)(target - host));
+    if (at_sign && !(probe->http_userinfo = decode_userinfo(binder, host, at_sign)))
+        return false;
+    host = at_sign ? at_sign + 1 : host;
+    host = binder_need(binder, arena_text(binder->reader->arena, host, (size_t)(target - host)));
+    probe->address.port = HTTP_PORT;
+    if (!host || !*host || !parse_authority(binder, host, &probe->address))
+        return !binder->status &&
+               binder_expected(binder, key, doc, "a URL with a valid host and port");
+    return (probe->http_target = encode_target(binder, target));
+}

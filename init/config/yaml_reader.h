@@ -1,0 +1,24 @@
+/* YAML, and so JSON, into a document. Aliases and `<<` are resolved, within fixed limits. */
+#pragma once
+
+#include "config/reader.h"
+
+#define YAML_MAX_DEPTH 64
+#define YAML_MAX_VALUES 1000000
+/* With every alias written out. */
+#define YAML_MAX_EXPANDED_VALUES 2000000
+#define YAML_MAX_EXPANDED_BYTES ((size_t)64 << 20)
+
+/* The root of an empty file is a null. `file` must outlive the document. */
+int yaml_read_text(struct reader *reader, const char *file, const char *text, size_t length,
+                   struct doc **root);
+int yaml_read_file(struct reader *reader, const char *path, struct origin asked, struct doc **root);
+
+/* Whether YAML takes this for a null when it has no quotes. */
+bool yaml_means_null(const char *text);
+
+/* A native file with its includes in place. */
+int native_read(struct reader *reader, struct doc **root);
+
+/* The document as short, readable YAML, without its `x-` keys. */
+void yaml_write(struct buffer *out, const struct doc *root);

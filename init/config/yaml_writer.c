@@ -1,0 +1,146 @@
+#include "keys.h"
+#include "yaml_reader.h"
+
+#include <string.h>
+
+#define LINE_WIDTH 100
+#define INDENT 2
+
+/* The character that starts here, if YAML would not keep it as it is; its length goes to `size`. */
+static bool needs_escape(const char *text, unsigned *code, size_t *size)
+{
+    const unsigned char *bytes = (const unsigned char *)text;
+    *code = bytes[0];
+    *size = 1;
+    if (bytes[0] == 0xc2 && bytes[1] >= 0x80 && bytes[1] < 0xa0) {
+        *code = bytes[1];
+        *size = 2;
+    } else if ((bytes[0] == 0xe2 || bytes[0] == 0xef) && bytes[1] && bytes[2]) {
+        *code = (bytes[0] & 0x0fU) << 12 | (bytes[1] & 0x3fU) << 6 | (bytes[2] & 0x3fU);
+        *size = 3;
+        return *code == 0x2028 || *code == 0x2029 || *code == 0xfeff || *code >= 0xfffe;
+    }
+    return *code < ' ' || *code == 0x7f || *size == 2;
+}
+
+static bool has_escapes(const char *text)
+{
+    unsigned code;
+    for (size_t size; *text; text += size)
+        if (needs_escape(text, &code, &size))
+            return true;
+    return false;
+}
+
+static bool can_be_plain(const char *text, bool in_flow)
+{
+    if (yaml_means_null(text) || strchr("?:,[]{}#&*!|>'\"%@` ", *text) || !strcmp(text, "-") ||
+        !strncmp(text, "- ", 2) || !strcmp(text, "<<") || strchr(": ", text[strlen(text) - 1]))
+        return false;
+    return !strstr(text, ": ") && !strstr(text, " #") && !(in_flow && strpbrk(text, ",[]{}?")) &&
+           !has_escapes(text);
+}
+
+static void write_double_quoted(struct buffer *out, const char *text)
+{
+    unsigned code;
+    buffer_char(out, '"');
+    for (size_t size; *text; text += size) {
+        if (!needs_escape(text, &code, &size)) {
+            buffer_repeat(out, '\\', *text == '"' || *text == '\\');
+            buffer_append(out, text, size);
+        } else if (code == '\n' || code == '\t') {
+            buffer_string(out, code == '\n' ? "\\n" : "\\t");
+        } else {
+            buffer_format(out, "\\u%04x", code);
+        }
+    }
+    buffer_char(out, '"');
+}
+
+static void write_text(struct buffer *out, const char *text, bool in_flow)
+{
+    if (can_be_plain(text, in_flow))
+        buffer_string(out, text);
+    else if (strpbrk(text, "\"\\") && !strchr(text, '\'') && !has_escapes(text))
+        buffer_format(out, "'%s'", text);
+    else
+        write_double_quoted(out, text);
+}
+
+static bool is_shown(const struct doc *item)
+{
+    return !item->key || !key_is_ignored(item->key);
+}
+
+static void write_flow(struct buffer *out, const struct doc *doc, bool in_flow)
+{
+    if (doc->kind == DOC_SCALAR) {
+        if (doc->null)
+            buffer_string(out, doc->text);
+        else
+            write_text(out, doc->text, in_flow);
+        return;
+    }
+    const char *joint = "";
+    buffer_char(out, doc->kind == DOC_MAP ? '{' : '[');
+    DOC_EACH(item, doc) {
+        if (!is_shown(item))
+            continue;
+        buffer_string(out, joint);
+        if (doc->kind == DOC_MAP) {
+            write_text(out, item->key, true);
+            buffer_string(out, ": ");
+        }
+        write_flow(out, item, true);
+        joint = ", ";
+    }
+    buffer_char(out, doc->kind == DOC_MAP ? '}' : ']');
+}
+
+/* Writes the value on this line if it is a scalar, is empty, or is flat and fits. */
+static bool write_inline(struct buffer *out, const struct doc *doc, size_t room)
+{
+    size_t start = out->length, shown = 0;
+    DOC_EACH(item, doc) {
+        if (is_shown(item) && (item->kind != DOC_SCALAR || (item->null && !*item->text)))
+            return false;
+        shown += is_shown(item);
+    }
+    if (doc->null && !*doc->text)
+        return true;
+    buffer_char(out, ' ');
+    write_flow(out, doc, false);
+    if (shown && out->length - start > room)
+        out->length = start;
+    return out->length != start;
+}
+
+/* With `begun`, the first item goes on the line of the dash that is there already. */
+static void write_block(struct buffer *out, const struct doc *doc, size_t indent, bool begun)
+{
+    DOC_EACH(item, doc) {
+        if (!is_shown(item))
+            continue;
+        buffer_repeat(out, ' ', begun ? 1 : indent);
+        begun = false;
+        size_t start = out->length;
+        if (doc->kind == DOC_MAP)
+            write_text(out, item->key, false);
+        buffer_char(out, doc->kind == DOC_MAP ? ':' : '-');
+        size_t used = indent + out->length - start;
+        /* A child reads best with a key to a line, however short it is. */
+        bool spread = doc->kind == DOC_LIST && doc_find(item, "name");
+        if (write_inline(out, item, spread || used > LINE_WIDTH ? 0 : LINE_WIDTH - used)) {
+            buffer_char(out, '\n');
+            continue;
+        }
+        buffer_repeat(out, '\n', doc->kind == DOC_MAP);
+        write_block(out, item, indent + INDENT, doc->kind == DOC_LIST);
+    }
+}
+
+void yaml_write(struct buffer *out, const struct doc *root)
+{
+    write_block(out, root, 0, false);
+}
