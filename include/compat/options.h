@@ -53,11 +53,7 @@ struct options {
     bool stop_is_success;     /* a tree that was asked to stop exits 0, however the stop went */
     int parent_death_signal;
     struct wrap_options wrap;
-    struct {
-        const char *user, *pidfile, *minfds, *minprocs, *identifier;
-        bool expects_daemon;
-    } supervisord;
-    const char *shell_command[4]; /* what `command` points to for $BONSAI_COMMAND */
+    struct arena arena; /* holds the words of $BONSAI_COMMAND */
 };
 
 /*

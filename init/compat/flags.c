@@ -25,12 +25,11 @@ FLAG_SETS(set_signal_group, wrap.signal_group, true)
 FLAG_SETS(set_single_child, wrap.placement, PLACE_UNCHANGED)
 FLAG_SETS(set_file, source.path, value)
 FLAG_SETS(set_exit_on_fatal, source.exit_on_fatal, true)
-FLAG_SETS(set_user, supervisord.user, value)
-FLAG_SETS(set_pidfile, supervisord.pidfile, value)
-FLAG_SETS(set_minfds, supervisord.minfds, value)
-FLAG_SETS(set_minprocs, supervisord.minprocs, value)
-FLAG_SETS(set_identifier, supervisord.identifier, value)
-FLAG_SETS(set_nodaemon, supervisord.expects_daemon, false)
+FLAG_SETS(set_user, source.supervisord.user, value)
+FLAG_SETS(set_pidfile, source.supervisord.pidfile, value)
+FLAG_SETS(set_minfds, source.supervisord.minfds, value)
+FLAG_SETS(set_minprocs, source.supervisord.minprocs, value)
+FLAG_SETS(set_nodaemon, source.supervisord.expects_daemon, false)
 
 FLAG_ACTION(show_help)
 {
@@ -185,7 +184,7 @@ static const struct flag flags[] = {
     {'n', SUPERVISORD, "nodaemon", NULL, set_nodaemon, "stay in the foreground, as it always does"},
     {'u', SUPERVISORD, "user", "USER", set_user, "run the programs as USER"},
     {'j', SUPERVISORD, "pidfile", "FILE", set_pidfile, "write the process id to FILE"},
-    {'i', SUPERVISORD, "identifier", "NAME", set_identifier, NULL},
+    {'i', SUPERVISORD, "identifier", "NAME", NULL, NULL},
     {'a', SUPERVISORD, "minfds", "N", set_minfds, "let the programs open at least N files"},
     {0, SUPERVISORD, "minprocs", "N", set_minprocs, "let them run at least N processes"},
     {'e', SUPERVISORD, "loglevel", "LEVEL", set_log_level, "debug or below says more"},

@@ -102,9 +102,13 @@ static void read_long_flag(struct scan *scan, const char *argument)
 
 static void read_letters(struct scan *scan, const char *argument)
 {
+    const struct personality *personality = scan->invocation->personality;
+    /* -check is a slip for --check, not -c -h and so on. */
+    bool is_word = personality->tool == TOOL_BONSAI &&
+                   find_word(personality, argument + 1, strlen(argument + 1));
     for (const char *at = argument + 1; *at && !done(scan); at++) {
-        const struct flag *flag = find_letter(scan->invocation->personality->tool, *at);
-        if (!flag) {
+        const struct flag *flag = find_letter(personality->tool, *at);
+        if (!flag || is_word) {
             refuse_unknown(scan, argument);
             return;
         }
@@ -153,7 +157,7 @@ void options_parse(struct options *options, int argc, char **argv, bool in_machi
     *options = (struct options){
         .mode = MODE_WRAP,
         .usage_status = personality->usage_status,
-        .supervisord.expects_daemon = personality->tool == TOOL_SUPERVISORD,
+        .source.supervisord.expects_daemon = personality->tool == TOOL_SUPERVISORD,
         .subreaper = personality->subreaper,
         .wrap = personality->wrap,
     };

@@ -31,15 +31,20 @@ static void require_command(struct invocation *invocation)
         usage_error(invocation, "no command to run");
 }
 
-static void take_machine_command(struct options *options)
+static bool take_machine_command(struct invocation *invocation)
 {
+    struct options *options = invocation->options;
     const char *line = variable("BONSAI_COMMAND");
     if (!line || options->command)
-        return;
-    options->shell_command[0] = "/bin/sh";
-    options->shell_command[1] = "-c";
-    options->shell_command[2] = line;
-    options->command = options->shell_command;
+        return true;
+    struct error error;
+    bool shell_stays;
+    if (config_command(&options->arena, line, &options->command, &shell_stays, &error) < 0) {
+        usage_error(invocation, "$BONSAI_COMMAND: %s", error.text);
+        return false;
+    }
+    options->wrap.signal_group |= shell_stays;
+    return true;
 }
 
 static const char *default_file(void)
@@ -59,8 +64,8 @@ static void finish_bonsai(struct invocation *invocation)
     }
     if (!source->path && !options->command)
         source->path = default_file();
-    if (invocation->in_machine)
-        take_machine_command(options);
+    if (invocation->in_machine && !take_machine_command(invocation))
+        return;
 
     bool wants_file =
         options->mode != MODE_WRAP || source->format != FORMAT_BY_NAME || source->exit_on_fatal;

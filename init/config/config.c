@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "binder.h"
+#include "foreign/foreign.h"
 #include "yaml_reader.h"
 
 #include <errno.h>
@@ -11,6 +12,8 @@
 
 static reader_function *const READERS[FORMAT_PROCFILE + 1] = {
     [FORMAT_YAML] = native_read,
+    [FORMAT_SUPERVISORD] = supervisord_read,
+    [FORMAT_PROCFILE] = procfile_read,
 };
 
 static enum config_format format_of(const struct config_source *source)
@@ -25,7 +28,7 @@ static enum config_format format_of(const struct config_source *source)
 
 static int read_document(struct reader *reader, struct doc **root)
 {
-    return (READERS[format_of(reader->source)] ?: native_read)(reader, root);
+    return READERS[format_of(reader->source)](reader, root);
 }
 
 /* One reading and binding. It lives on the stack, and its document goes with it. */
