@@ -1,0 +1,250 @@
+#include "core/plan.h"
+
+#include "internal.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static int add_step(struct plan *plan, enum plan_verb verb, struct node *node,
+                    const struct child_spec *spec)
+{
+    if (plan->count == plan->capacity) {
+        size_t capacity = 2 * plan->capacity + 16;
+        struct plan_step *steps = reallocarray(plan->steps, capacity, sizeof *steps);
+        if (!steps)
+            return -ENOMEM;
+        plan->steps = steps;
+        plan->capacity = capacity;
+    }
+    plan->steps[plan->count++] = (struct plan_step){verb, node, spec};
+    return 0;
+}
+
+/* Added children stay, so the file cannot take a name that one of them, or its own, has. */
+static bool is_added(const struct node *node)
+{
+    while (node && node->role == ROLE_CONFIGURED)
+        node = node->parent;
+    return node;
+}
+
+static const char *find_clash(const struct core *core, const struct child_spec *spec)
+{
+    if (is_added(core_find(core, spec->name)))
+        return spec->name;
+    const char *clash = NULL;
+    for (uint32_t i = 0; spec->supervisor && i < spec->supervisor->child_count && !clash; i++)
+        clash = find_clash(core, &spec->supervisor->children[i]);
+    return clash;
+}
+
+static int plan_addition(struct core *core, struct plan *plan, struct node *parent,
+                         const struct child_spec *spec)
+{
+    plan->clash = find_clash(core, spec);
+    if (plan->clash)
+        return -EEXIST;
+    struct node *node = node_build(core, parent, spec);
+    if (node && add_step(plan, PLAN_ADD, node, spec) == 0)
+        return 0;
+    if (node)
+        node_discard(core, node);
+    return -ENOMEM;
+}
+
+static int plan_update(struct core *core, struct plan *plan, struct node *node,
+                       const struct child_spec *spec)
+{
+    enum plan_verb verb = plan->compare(node->spec, spec);
+    if (spec->worker && node_is_scheduled(node) != (spec->worker->schedule.written != NULL))
+        verb = PLAN_RESTART;
+    if (!node->parent)
+        verb = MIN(verb, PLAN_UPDATE);
+    int result = node_reserve(core, node, spec);
+    return result < 0 ? result : add_step(plan, verb, node, spec);
+}
+
+static bool was_scaled(const struct supervisor_spec *before, const struct supervisor_spec *after)
+{
+    return before && before->replicated && after->replicated &&
+           before->replicas == after->replicas && before->child_count != after->child_count;
+}
+
+static int plan_child(struct core *core, struct plan *plan, struct node *parent,
+                      const struct child_spec *spec)
+{
+    struct node *node = core_find(core, spec->name);
+    if (!node || node->parent != parent || node->role != ROLE_CONFIGURED ||
+        !node->group != !spec->supervisor)
+        return plan_addition(core, plan, parent, spec);
+    if (was_scaled(node->spec->supervisor, spec->supervisor))
+        spec = plan->rescale(plan->context, spec, node->spec->supervisor->child_count);
+    return spec ? plan_update(core, plan, node, spec) : -ENOMEM;
+}
+
+/* A changed worker that is stopped or scheduled starts nothing now, so it disturbs nobody. */
+static bool restarts_now(const struct plan_step *step)
+{
+    return step->verb == PLAN_RESTART && step->node->want != WANT_HELD &&
+           !(step->spec->worker && step->spec->worker->schedule.written);
+}
+
+static void couple(struct plan_step *children, size_t count, enum strategy strategy)
+{
+    size_t first = 0;
+    while (first < count && !restarts_now(&children[first]))
+        first++;
+    if (first == count || strategy == STRATEGY_ONE_FOR_ONE)
+        return;
+    for (size_t i = strategy == STRATEGY_ONE_FOR_ALL ? 0 : first; i < count; i++)
+        if (children[i].verb < PLAN_RESTART && node_follows_restarts(children[i].node))
+            children[i].verb = PLAN_COUPLED;
+}
+
+static int plan_children(struct core *core, struct plan *plan, struct node *parent,
+                         const struct supervisor_spec *rules)
+{
+    size_t first = plan->count;
+    int result = 0;
+    for (uint32_t i = 0; i < rules->child_count && result == 0; i++)
+        result = plan_child(core, plan, parent, &rules->children[i]);
+    if (result < 0)
+        return result;
+    couple(plan->steps + first, rules->child_count, rules->strategy);
+
+    for (size_t i = first; i < plan->count; i++)
+        plan->steps[i].node->planned = plan->steps[i].verb != PLAN_ADD;
+    NODE_EACH_CHILD(child, parent) {
+        bool stays = child->planned || child->role == ROLE_TASK ||
+                     (child->role == ROLE_DYNAMIC && rules->dynamic);
+        child->planned = false;
+        if (!stays && !child->retired && result == 0)
+            result = add_step(plan, PLAN_REMOVE, child, NULL);
+    }
+    return result;
+}
+
+static bool continues_supervisor(const struct plan_step *step)
+{
+    return step->verb < PLAN_ADD && step->node->group;
+}
+
+int core_plan(struct core *core, struct node *supervisor, const struct child_spec *spec,
+              struct plan *plan)
+{
+    if (core_is_ending(core))
+        return -ESHUTDOWN;
+    int result = plan_update(core, plan, supervisor, spec);
+    for (size_t i = 0; i < plan->count && result == 0; i++) {
+        struct plan_step step = plan->steps[i];
+        if (continues_supervisor(&step))
+            result = plan_children(core, plan, step.node, step.spec->supervisor);
+    }
+    if (result < 0)
+        core_abandon(core, plan);
+    return result;
+}
+
+static void forget_steps(struct plan *plan)
+{
+    free(plan->steps);
+    plan->steps = NULL;
+    plan->count = plan->capacity = 0;
+}
+
+void core_abandon(struct core *core, struct plan *plan)
+{
+    for (size_t i = 0; i < plan->count; i++)
+        if (plan->steps[i].verb == PLAN_ADD)
+            node_discard(core, plan->steps[i].node);
+    forget_steps(plan);
+}
+
+/* What replaces a removed worker may need its port, or be the same worker under another parent. */
+static void attach(struct core *core, struct node *node, bool after_removals)
+{
+    NODE_EACH_BELOW(each, node) {
+        each->successor = after_removals || node_named(core, each->spec->name, true);
+        core->has_successors |= each->successor;
+    }
+    node_attach(core, node);
+}
+
+static void respecify(struct core *core, const struct plan_step *step)
+{
+    struct node *node = step->node;
+    bool never_asked_for = node->want == WANT_HELD && !node->spec->policy->autostart && !node->life;
+    /* A start or a stop that is under way keeps the spec that it began with. */
+    bool steady = node->state == STATE_UP || node->state == STATE_DOWN;
+    if (node->group || (step->verb != PLAN_RESTART && steady && node->life_spec == node->spec))
+        node_set_spec(core, &node->life_spec, step->spec);
+    bool was_scheduled = node_is_scheduled(node);
+    node_set_spec(core, &node->spec, step->spec);
+    if (never_asked_for || (was_scheduled != node_is_scheduled(node) && node->want != WANT_HELD))
+        node_set_want(core, node, node_first_want(node));
+    if (!was_scheduled && node_is_scheduled(node))
+        node_mark_stale(core, node);
+    node_changed(core, node);
+    node_notify(core, node, NOTICE_RESPECIFIED);
+}
+
+/* Its children are in a new order, and perhaps under new rules. */
+static void resettle(struct core *core, struct node *supervisor)
+{
+    struct group *group = supervisor->group;
+    struct link *at = group->children.first;
+    for (uint32_t left = group->counts[TALLY_ALL]; left; left--) {
+        struct node *child = node_at(at);
+        at = at->next;
+        node_queue(core, child);
+        if (child->role != ROLE_CONFIGURED)
+            node_move_last(child);
+    }
+    group->start_cursor = group->children.first;
+    group->stop_cursor = group->children.last;
+    group->release_due = true;
+}
+
+static void set_in_motion(struct core *core, const struct plan_step *step)
+{
+    struct node *node = step->node;
+    if (step->verb == PLAN_RESTART && !node_is_scheduled(node)) {
+        node->streak = 0;
+        node->not_before = 0;
+        node->was_ready = false;
+        node_renew(core, node, 0);
+    } else if (step->verb == PLAN_COUPLED) {
+        node_renew(core, node, 0);
+    } else if (step->verb == PLAN_ADD) {
+        node_mark_pending(core, node);
+    }
+}
+
+void core_commit(struct core *core, uint64_t now, struct plan *plan)
+{
+    core->now = now;
+    const struct plan_step *end = plan->steps + plan->count;
+    bool removes = false;
+    for (const struct plan_step *step = plan->steps; step < end; step++) {
+        if (step->verb == PLAN_REMOVE) {
+            node_retire(core, step->node);
+            node_mark_stale(core, step->node);
+            removes = true;
+        }
+    }
+    for (const struct plan_step *step = plan->steps; step < end; step++) {
+        if (step->verb == PLAN_ADD) {
+            attach(core, step->node, removes);
+        } else if (step->verb != PLAN_REMOVE) {
+            if (step > plan->steps)
+                node_move_last(step->node);
+            respecify(core, step);
+        }
+    }
+    for (const struct plan_step *step = plan->steps; step < end; step++)
+        if (continues_supervisor(step))
+            resettle(core, step->node);
+    for (const struct plan_step *step = plan->steps; step < end; step++)
+        set_in_motion(core, step);
+    forget_steps(plan);
+}
