@@ -341,5 +341,6 @@ struct config {
     uint32_t longest_name;
     struct config *base; /* the config that this one points into, of which it holds a reference */
     uint32_t references; /* 1 when made */
+    struct config *next_released; /* the daemon's */
     const struct loaded_file *files; /* private to config: env files and profiles, as they were */
 };

@@ -1,0 +1,121 @@
+/* The order of start-up, and the main loop. */
+#include "daemon.h"
+
+#include "base/text.h"
+#include "os/descriptors.h"
+#include "os/reap.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* Without a tree there are a handful of descriptors, though they may come after inherited ones. */
+enum {
+    FEW_DESCRIPTORS = 64
+};
+
+static int choose_backend(enum loop_choice *choice, struct error *error)
+{
+    const char *name = getenv("BONSAI_BACKEND");
+    if (!name || !*name)
+        *choice = LOOP_BEST;
+    else if (!strcasecmp(name, "io_uring"))
+        *choice = LOOP_IO_URING;
+    else if (!strcasecmp(name, "epoll"))
+        *choice = LOOP_EPOLL;
+    else
+        return error_set(error, EINVAL, "BONSAI_BACKEND must be io_uring or epoll");
+    return 0;
+}
+
+static int open_basics(struct daemon *daemon, struct error *error)
+{
+    enum loop_choice choice = LOOP_BEST;
+    int result = choose_backend(&choice, error);
+    if (result < 0)
+        return result;
+    if ((result = spawner_open(&daemon->processes.spawner)) < 0)
+        return error_no_memory(error);
+    if ((result = signals_open(daemon)) < 0)
+        return error_system(error, -result, "cannot receive signals");
+    size_t capacity = (size_t)daemon->signals.fd + FEW_DESCRIPTORS;
+    if (daemon->options->mode == MODE_TREE)
+        capacity = descriptors_raise_limit(&daemon->processes.spawner.file_limit);
+    if ((result = loop_open(&daemon->loop, choice, capacity, error)) < 0)
+        return result;
+    if ((result = watch_start(&daemon->loop, &daemon->signals, WATCH_READ)) < 0)
+        return error_system(error, -result, "cannot receive signals");
+
+    const char *no_colour = getenv("NO_COLOR");
+    struct log_options options = {
+        .colour_allowed = !no_colour || !*no_colour, .tap = tree_hear_line, .context = daemon};
+    return log_open(&daemon->log, &daemon->loop, &options) < 0 ? error_no_memory(error) : 0;
+}
+
+static void become_parent(struct daemon *daemon)
+{
+    const struct options *options = daemon->options;
+    daemon->processes.is_pid_1 = getpid() == 1;
+    if (options->parent_death_signal)
+        prctl(PR_SET_PDEATHSIG, options->parent_death_signal);
+    if (daemon->processes.is_pid_1 || (options->subreaper && reap_adopt_orphans() == 0))
+        return;
+    if (options->warn_unless_reaping)
+        log_message(daemon->log, "not PID 1 and not a subreaper (-s), so orphans go elsewhere");
+}
+
+static int start(struct daemon *daemon, struct error *error)
+{
+    const struct options *options = daemon->options;
+    int result = open_basics(daemon, error);
+    if (result < 0)
+        return result;
+    become_parent(daemon);
+    if (options->verbose)
+        log_message(daemon->log, "using %s", loop_backend_name(&daemon->loop));
+    if (daemon->in_machine)
+        buttons_open(daemon);
+    if (options->mode == MODE_WRAP)
+        command_start(daemon);
+    return options->mode == MODE_TREE ? tree_open(daemon, error) : 0;
+}
+
+/* Does a bounded amount of what is due. Returns when there will be more. */
+static uint64_t work(struct daemon *daemon)
+{
+    if (daemon_has_tree(daemon))
+        tree_step(daemon);
+    uint64_t deadline = processes_step(daemon);
+    shutdown_step(daemon);
+    if (daemon_has_tree(daemon))
+        deadline = MIN(deadline, tree_deadline(daemon));
+    return deadline;
+}
+
+int daemon_run(struct daemon *daemon)
+{
+    struct error error;
+    if (start(daemon, &error) < 0) {
+        if (daemon->log)
+            log_flush(daemon->log);
+        dprintf(STDERR_FILENO, "bonsai: %s\n", error.text);
+        tree_close(daemon);
+        return daemon->options->usage_status;
+    }
+    /* A stop that came during start-up means that nothing need start at all. */
+    for (bool crowded = daemon_has_tree(daemon);;) {
+        /* Among many busy descriptors, a TERM must not have to wait for its turn. */
+        if (crowded)
+            signals_take(daemon);
+        uint64_t deadline = work(daemon);
+        log_flush(daemon->log);
+        if (daemon->shutdown.phase == PHASE_WRITING && log_finish(daemon->log))
+            break;
+        crowded = loop_turn(&daemon->loop, deadline);
+    }
+    tree_close(daemon);
+    return daemon->shutdown.status;
+}

@@ -1,0 +1,77 @@
+#include "inspect.h"
+
+#include "../tree/setup.h"
+#include "base/outline.h"
+
+#include <string.h>
+
+static void draw_policy(struct buffer *out, const struct policy_spec *policy)
+{
+    static const char *const RESTARTS[] = {[RESTART_PERMANENT] = "permanent",
+                                           [RESTART_TRANSIENT] = "transient",
+                                           [RESTART_TEMPORARY] = "temporary"};
+    buffer_format(out, "%s%s%s", RESTARTS[policy->restart],
+                  policy->significant ? ", significant" : "",
+                  policy->autostart ? "" : ", not started");
+}
+
+static void draw_supervisor(struct buffer *out, const struct supervisor_spec *rules)
+{
+    static const char *const STRATEGIES[] = {[STRATEGY_ONE_FOR_ONE] = "one_for_one",
+                                             [STRATEGY_ONE_FOR_ALL] = "one_for_all",
+                                             [STRATEGY_REST_FOR_ONE] = "rest_for_one"};
+    static const char *const SHUTDOWNS[] = {[AUTO_SHUTDOWN_NEVER] = "",
+                                            [AUTO_SHUTDOWN_ANY] = ", any_significant",
+                                            [AUTO_SHUTDOWN_ALL] = ", all_significant"};
+    buffer_format(out, "%s, %s%s%s", STRATEGIES[rules->strategy],
+                  rules->order == ORDER_PARALLEL ? "parallel" : "sequential",
+                  rules->dynamic ? ", dynamic" : "", SHUTDOWNS[rules->auto_shutdown]);
+    if (rules->intensity != UNSET && rules->intensity != UNLIMITED) {
+        buffer_format(out, ", intensity %u in ", rules->intensity);
+        duration_format(out, rules->period);
+    }
+}
+
+static size_t widest_label(const struct child_spec *spec, size_t depth)
+{
+    size_t width = depth * OUTLINE_INDENT + strlen(spec->name);
+    for (uint32_t i = 0; spec->supervisor && i < spec->supervisor->child_count; i++) {
+        size_t below = widest_label(&spec->supervisor->children[i], depth + 1);
+        width = MAX(width, below);
+    }
+    return width;
+}
+
+static void draw(struct buffer *out, const struct child_spec *spec, size_t width, unsigned depth,
+                 uint64_t last)
+{
+    outline_branch(out, depth, last);
+    buffer_format(out, "%-*s  ", (int)(width - depth * OUTLINE_INDENT), spec->name);
+    if (spec->worker && spec->worker->schedule.written)
+        buffer_string(out, spec->worker->schedule.written);
+    else if (depth)
+        draw_policy(out, spec->policy);
+    if (spec->worker) {
+        buffer_format(out, ": %s\n", spec->command.written);
+        return;
+    }
+    buffer_string(out, depth ? ", " : "");
+    draw_supervisor(out, spec->supervisor);
+    buffer_char(out, '\n');
+    for (uint32_t i = 0, count = spec->supervisor->child_count; i < count; i++)
+        draw(out, &spec->supervisor->children[i], width, depth + 1,
+             last | (uint64_t)(i + 1 == count) << (depth + 1));
+}
+
+int inspect_check(struct config *config, struct buffer *out, struct error *error)
+{
+    struct strings env;
+    if (setup_base_environment(&config->arena, &env) < 0)
+        return error_no_memory(error);
+    int result = setup_look_up(config, env, error);
+    if (result == 0)
+        result = setup_check_programs(config->root, false, error);
+    if (result == 0)
+        draw(out, config->root, widest_label(config->root, 0), 0, 0);
+    return result;
+}

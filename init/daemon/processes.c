@@ -1,0 +1,198 @@
+#include "daemon.h"
+
+#include "os/family.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum {
+    /* Enough to keep the processors busy, and few enough for each to start soon. */
+    SPAWNS_AT_ONCE = 8,
+    /* The other lanes are left for probes and stop commands. */
+    WORKER_LANES = SPAWN_LANES - 16,
+    SWEEP_BATCH = 128,
+};
+
+/* We block for a spawn this young, but only briefly. An older one is looked at now and then. */
+#define SPAWN_YOUTH (20 * MILLISECOND)
+#define SPAWN_WAIT (1 * MILLISECOND)
+#define SLOWEST_LOOK (250 * MILLISECOND)
+/* A sweep walks every child in the kernel. This much rest for each keeps that a small share. */
+#define SWEEP_REST_PER_CHILD (5 * MICROSECOND)
+
+static uint32_t hash_of(const struct table_item *item)
+{
+    return (uint32_t)CONTAINER_OF(item, struct process, by_pid)->pid;
+}
+
+void processes_reserve(struct processes *processes, size_t count)
+{
+    table_reserve(&processes->table, count, hash_of);
+}
+
+struct process *process_find(const struct processes *processes, pid_t pid)
+{
+    for (struct table_item *at = table_chain(&processes->table, (uint32_t)pid); at; at = at->next)
+        if (hash_of(at) == (uint32_t)pid)
+            return CONTAINER_OF(at, struct process, by_pid);
+    return NULL;
+}
+
+static void settle(struct daemon *daemon, struct process *process)
+{
+    struct spawn_result result;
+    if (spawner_settle(&daemon->processes.spawner, process, &result) && process->kind->settled)
+        process->kind->settled(daemon, process, &result);
+}
+
+static void forget(struct daemon *daemon, struct process *process)
+{
+    watch_close(&daemon->loop, &process->pidfd);
+    table_remove(&daemon->processes.table, &process->by_pid, (uint32_t)process->pid);
+    process->pid = 0;
+}
+
+/* Every reaped child ends here, whether its pidfd or a sweep found it. */
+static void collected(struct daemon *daemon, const struct reaped *reaped)
+{
+    struct process *process = process_find(&daemon->processes, reaped->pid);
+    if (process) {
+        settle(daemon, process);
+        forget(daemon, process);
+        process->kind->ended(daemon, process, reaped);
+        return;
+    }
+    daemon->tree.leftovers.look_due = true;
+    if (daemon->options->warn_of_orphans)
+        log_message(daemon->log, "reaped the orphan %d", reaped->pid);
+}
+
+static void on_pidfd(struct loop *loop, struct watch *watch, unsigned events)
+{
+    (void)events;
+    struct daemon *daemon = daemon_of_loop(loop);
+    struct reaped reaped;
+    if (reap_pidfd(watch->fd, &reaped) > 0) {
+        collected(daemon, &reaped);
+        return;
+    }
+    /* The kernel is too old for that, or a tracer has yet to let go: leave it to the sweep. */
+    watch_close(loop, watch);
+    daemon->processes.sweep_due = true;
+}
+
+int process_start(struct daemon *daemon, struct process *process, const struct process_kind *kind,
+                  struct spawn *spawn)
+{
+    struct processes *processes = &daemon->processes;
+    int pidfd;
+    pid_t pid = spawn_start(&processes->spawner, spawn, process, daemon->loop.now, &pidfd);
+    if (pid < 0)
+        return pid;
+    *process =
+        (struct process){.pidfd = {.ready = on_pidfd, .fd = pidfd}, .kind = kind, .pid = pid};
+    table_add(&processes->table, &process->by_pid, (uint32_t)pid);
+    if (pidfd >= 0 && watch_start(&daemon->loop, &process->pidfd, WATCH_READ) < 0)
+        watch_close(&daemon->loop, &process->pidfd);
+    processes->fork_mark += pid != processes->last_pid + 1;
+    processes->last_pid = pid;
+    processes->last_spawn_at = daemon->loop.now;
+    processes->childless = false;
+    return 0;
+}
+
+/* A child that is still in flight may not have made its group yet. */
+static void deliver(const struct process *process, int (*send)(pid_t, int), int signal_number,
+                    bool whole_group)
+{
+    if (process->pid && (!whole_group || send(-process->pid, signal_number) < 0))
+        send(process->pid, signal_number);
+}
+
+void process_signal(const struct process *process, int signal_number, bool whole_group)
+{
+    /* The leader may have moved to another group, and must not escape KILL by that. */
+    if (whole_group && signal_number == SIGKILL)
+        deliver(process, kill, SIGKILL, false);
+    deliver(process, kill, signal_number, whole_group);
+}
+
+void process_ask_to_stop(const struct process *process, int signal_number, bool whole_group)
+{
+    deliver(process, family_signal, signal_number, whole_group);
+}
+
+void process_abandon(struct daemon *daemon, struct process *process)
+{
+    if (!process->pid)
+        return;
+    process_signal(process, SIGKILL, true);
+    spawner_disown(&daemon->processes.spawner, process);
+    forget(daemon, process);
+}
+
+static uint64_t young_since(const struct daemon *daemon)
+{
+    return daemon->loop.now - MIN(daemon->loop.now, SPAWN_YOUTH);
+}
+
+bool processes_have_room(const struct daemon *daemon)
+{
+    const struct spawner *spawner = &daemon->processes.spawner;
+    return spawner_count(spawner, young_since(daemon)) < SPAWNS_AT_ONCE &&
+           spawner_count(spawner, 0) < WORKER_LANES;
+}
+
+void processes_child_changed(struct daemon *daemon, pid_t pid)
+{
+    struct reaped reaped;
+    if (pid > 0 && reap_pid(pid, &reaped) > 0)
+        collected(daemon, &reaped);
+    /* Signals merge, so this one may stand for any number of others. */
+    daemon->processes.sweep_due = true;
+}
+
+void processes_sweep(struct daemon *daemon)
+{
+    struct processes *processes = &daemon->processes;
+    processes->sweep_due = true;
+    for (int i = 0; i < SWEEP_BATCH; i++) {
+        struct reaped reaped;
+        int result = reap_any(&reaped);
+        if (result <= 0) {
+            processes->sweep_due = result < 0 && result != -ECHILD;
+            processes->childless = result == -ECHILD;
+            processes->next_sweep = daemon->loop.now + (processes->sweep_due ? SPAWN_YOUTH : 0) +
+                                    processes->table.count * SWEEP_REST_PER_CHILD;
+            return;
+        }
+        collected(daemon, &reaped);
+    }
+}
+
+static uint64_t settle_spawns(struct daemon *daemon)
+{
+    struct processes *processes = &daemon->processes;
+    if (!processes->spawner.busy) {
+        spawner_trim(&processes->spawner);
+        return FOREVER;
+    }
+    /* Blocking is for when there is nothing better to do. */
+    if (!daemon_has_tree(daemon) || tree_deadline(daemon) > daemon->loop.now)
+        spawner_wait(&processes->spawner, young_since(daemon), SPAWN_WAIT);
+    uint64_t age = loop_tick(&daemon->loop) - processes->last_spawn_at;
+    for (struct process *process; (process = spawner_finished(&processes->spawner));)
+        settle(daemon, process);
+    return age < SPAWN_YOUTH ? 0 : daemon->loop.now + MIN(age / 8, SLOWEST_LOOK);
+}
+
+uint64_t processes_step(struct daemon *daemon)
+{
+    struct processes *processes = &daemon->processes;
+    uint64_t deadline = settle_spawns(daemon);
+    if (processes->sweep_due &&
+        (processes->next_sweep <= daemon->loop.now || !processes->table.count))
+        processes_sweep(daemon);
+    return processes->sweep_due ? MIN(deadline, processes->next_sweep) : deadline;
+}
