@@ -27,7 +27,7 @@ struct config_source {
     enum config_format format;
     bool exit_on_fatal; /* supervisord files: a program that is given up on ends the tree */
     struct {
-        const char *user, *pidfile, *minfds, *minprocs, *identifier;
+        const char *user, *pidfile, *minfds, *minprocs;
         bool expects_daemon;
     } supervisord; /* its command line, which overrides [supervisord] */
 };

@@ -254,6 +254,7 @@ struct supervisor_spec {
     enum auto_shutdown auto_shutdown;
     enum order order;
     bool dynamic;
+    uint8_t depth; /* 1 for the root */
     uint32_t max_children; /* or UNLIMITED */
     struct located_strings allow;
     bool replicated;   /* made by `replicas`: it ends when all its children have finished */

@@ -47,7 +47,7 @@ bool bind_cgroups(struct binder *binder, const struct key *key, const struct doc
 
 static bool unknown_keyword(struct binder *binder, const struct key *key, const struct doc *doc)
 {
-    char names[400];
+    char names[128];
     struct buffer list = BUFFER_OVER(names);
     /* From the text as written, since a hint would tell something of a variable's value. */
     struct nearest nearest = {.word = doc_written(doc)};
@@ -56,8 +56,7 @@ static bool unknown_keyword(struct binder *binder, const struct key *key, const 
         buffer_format(&list, "%s%s", joint, *word);
         nearest_offer(&nearest, *word);
     }
-    binder_expected(binder, key, doc, "%s%s", list.failed ? "a known name" : buffer_text(&list),
-                    key->fields ? " or a map" : "");
+    binder_expected(binder, key, doc, "%s%s", buffer_text(&list), key->fields ? " or a map" : "");
     return binder_suggest(binder, nearest.best);
 }
 

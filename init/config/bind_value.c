@@ -1,6 +1,7 @@
 /* Binds any key by its type, and the maps and lists that other types are built from. */
 #include "base/text.h"
 #include "binder.h"
+#include "config/event_types.h"
 
 #include <string.h>
 
@@ -19,6 +20,7 @@ static value_binder *const BINDERS[] = {
     [TYPE_TEXT] = bind_text,
     [TYPE_EXPANDED] = bind_expanded,
     [TYPE_STRINGS] = bind_strings,
+    [TYPE_EVENTS] = bind_strings,
     [TYPE_LOCATED] = bind_located,
     [TYPE_MAP] = bind_map,
     [TYPE_COMMAND] = bind_command,
@@ -149,21 +151,21 @@ bool bind_list(struct binder *binder, const struct key *key, const struct doc *d
     return *items;
 }
 
-static bool bind_word(struct binder *binder, const struct key *key, const struct doc *doc,
-                      void *field)
+static bool bind_event(struct binder *binder, const struct key *key, const struct doc *doc,
+                       void *field)
 {
-    int index = 0;
-    bool bound = bind_keyword(binder, key, doc, &index);
-    *(const char **)field = key->words[index];
-    return bound;
+    return bind_text(binder, key, doc, field) &&
+           (event_types_parse(*(const char **)field) ||
+            binder_expected(binder, key, doc,
+                            "a supervisord event type, such as PROCESS_STATE or TICK_60"));
 }
 
 bool bind_strings(struct binder *binder, const struct key *key, const struct doc *doc, void *field)
 {
     struct strings *strings = field;
     const void *items = NULL;
-    bool bound = bind_list(binder, key, doc, key->words ? bind_word : bind_text, sizeof(char *),
-                           &items, &strings->count);
+    bool bound = bind_list(binder, key, doc, key->type == TYPE_EVENTS ? bind_event : bind_text,
+                           sizeof(char *), &items, &strings->count);
     strings->items = items;
     return bound;
 }

@@ -163,7 +163,9 @@ static const char *find_variable(void *context, const char *name, size_t length)
                       : is_named(name, length, "BONSAI_REPLICA") ? binder->replica
                                                                  : NULL;
     binder->personal |= own != NULL;
-    binder->work += 4 * WORK_OF_A_VALUE;
+    binder->work += (size_t)8 * WORK_OF_A_VALUE;
+    if (binder->work > MAX_WORK)
+        return ""; /* the next charge refuses the file */
     return own ? own : reader_variable(binder->reader->host, name, length);
 }
 

@@ -36,7 +36,6 @@ struct given {
 struct parent {
     const struct supervisor_spec *spec;
     struct given defaults;
-    unsigned depth;
     bool has_env; /* `env` holds what a worker with none of its own gets */
     struct strings env;
 };
@@ -161,7 +160,7 @@ bool bind_worker_keys(struct binder *binder, struct parent *parent, const struct
 const struct worker_spec *bind_share_worker(struct binder *binder,
                                             const struct worker_spec *worker);
 
-/* bind_tree.c */
+/* bind_root.c and bind_replicas.c */
 
 bool bind_root(struct binder *binder, const struct doc *root);
 bool bind_added_child(struct binder *binder, const struct child_spec *supervisor,

@@ -123,6 +123,7 @@ static bool same_value(const struct key *key, const void *a, const void *b)
     case TYPE_EXPANDED: /* its value comes first */
         return text_equal(*(const char *const *)a, *(const char *const *)b);
     case TYPE_STRINGS:
+    case TYPE_EVENTS:
     case TYPE_ENV:
         return SAME_STRINGS(strings, a, b);
     case TYPE_LOCATED:

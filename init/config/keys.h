@@ -22,7 +22,8 @@ enum value_type {
     TYPE_STATUSES,     /* uint64_t[4] */
     TYPE_TEXT,         /* const char * */
     TYPE_EXPANDED,     /* struct expanded */
-    TYPE_STRINGS,      /* struct strings; each one of `words`, if there are any */
+    TYPE_STRINGS,      /* struct strings */
+    TYPE_EVENTS,       /* struct strings */
     TYPE_LOCATED,      /* struct located_strings */
     TYPE_MAP,          /* a struct that `fields` describes */
     TYPE_COMMAND,      /* struct command_spec */

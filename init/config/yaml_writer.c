@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "keys.h"
 #include "yaml_reader.h"
 
@@ -37,7 +38,7 @@ static bool can_be_plain(const char *text, bool in_flow)
     if (yaml_means_null(text) || strchr("?:,[]{}#&*!|>'\"%@` ", *text) || !strcmp(text, "-") ||
         !strncmp(text, "- ", 2) || !strcmp(text, "<<") || strchr(": ", text[strlen(text) - 1]))
         return false;
-    return !strstr(text, ": ") && !strstr(text, " #") && !(in_flow && strpbrk(text, ",[]{}?")) &&
+    return !strstr(text, ": ") && !strstr(text, " #") && !(in_flow && strpbrk(text, ",[]{}?: ")) &&
            !has_escapes(text);
 }
 
@@ -116,6 +117,27 @@ static bool write_inline(struct buffer *out, const struct doc *doc, size_t room)
     return out->length != start;
 }
 
+/* A script keeps its lines. */
+static bool write_literal(struct buffer *out, const struct doc *doc, size_t indent)
+{
+    const char *text = doc->text;
+    unsigned code;
+    if (!text || !strchr(text, '\n') || strchr(" \n", *text) || text_ends_with(text, "\n\n"))
+        return false;
+    for (size_t at = 0, size; text[at]; at += size)
+        if (needs_escape(text + at, &code, &size) && code != '\n')
+            return false;
+    buffer_string(out, text_ends_with(text, "\n") ? " |\n" : " |-\n");
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        buffer_repeat(out, ' ', length ? indent : 0);
+        buffer_append(out, text, length);
+        buffer_char(out, '\n');
+        text += length + (text[length] != '\0');
+    }
+    return true;
+}
+
 /* With `begun`, the first item goes on the line of the dash that is there already. */
 static void write_block(struct buffer *out, const struct doc *doc, size_t indent, bool begun)
 {
@@ -128,6 +150,8 @@ static void write_block(struct buffer *out, const struct doc *doc, size_t indent
         if (doc->kind == DOC_MAP)
             write_text(out, item->key, false);
         buffer_char(out, doc->kind == DOC_MAP ? ':' : '-');
+        if (write_literal(out, item, indent + INDENT))
+            continue;
         size_t used = indent + out->length - start;
         /* A child reads best with a key to a line, however short it is. */
         bool spread = doc->kind == DOC_LIST && doc_find(item, "name");

@@ -1,0 +1,22 @@
+# docs/keys.md and conf/bonsai.schema.json are made from the table in init/config/keys.c.
+
+GENERATOR := $(BUILD)/generate
+
+$(GENERATOR): scripts/generate.c init/config/keys.c init/base/buffer.c init/base/json.c \
+              init/config/keys.h include/config/spec.h
+	@mkdir -p $(@D)
+	@$(CC) $(LANGUAGE) $(WARNINGS) -DKEYS_WITH_HELP -o $@ $(filter %.c,$^)
+
+.PHONY: generated check-generated
+generated: $(GENERATOR)
+	$(GENERATOR) keys > docs/keys.md
+	$(GENERATOR) schema > conf/bonsai.schema.json
+
+check-generated: $(GENERATOR)
+	@$(GENERATOR) keys | diff -u docs/keys.md - && \
+	    $(GENERATOR) schema | diff -u conf/bonsai.schema.json - || \
+	    { echo "Stale: run make generated" >&2; exit 1; }
+
+# This test makes each allocation fail in turn.
+$(OUT)/unit/test_config_memory: LDFLAGS += $(foreach name,calloc realloc arena_allocate \
+    arena_array arena_copy arena_text arena_string,-Wl,--wrap=$(name))
