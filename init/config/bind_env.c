@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Sorting is the dearest thing done to a variable. */
-#define WORK_OF_A_VARIABLE 200
+/* For each variable; far less for those that are in order already. */
+#define WORK_OF_SORTING 400
 
 struct variable {
     const char *entry; /* NAME=VALUE */
@@ -21,12 +21,18 @@ const char *bind_assignment(struct binder *binder, const char *name, const char 
     return binder_keep_scratch(binder);
 }
 
-static bool add(struct binder *binder, struct buffer *all, struct origin origin, const char *entry)
+static bool add_sorted(struct binder *binder, struct buffer *all, struct origin origin,
+                       const char *entry)
 {
     const struct variable variable = {entry, all->length};
     buffer_append(all, &variable, sizeof variable);
     return entry && (!all->failed || binder_need(binder, NULL)) &&
-           binder_spend(binder, origin, WORK_OF_A_VARIABLE);
+           binder_spend(binder, origin, WORK_OF_SORTING / 8);
+}
+
+static bool add(struct binder *binder, struct buffer *all, struct origin origin, const char *entry)
+{
+    return add_sorted(binder, all, origin, entry) && binder_spend(binder, origin, WORK_OF_SORTING);
 }
 
 static const void *load_env_file(struct binder *binder, const char *path, struct origin asked)
@@ -138,21 +144,36 @@ static bool keep_winners(struct binder *binder, struct buffer *all)
     return binder->env.items;
 }
 
+/* Most workers inherit the same variables, so those are expanded and sorted only once. */
+static bool remember_inherited(struct binder *binder, struct buffer *all, struct parent *parent)
+{
+    if (binder->personal || binder->rehearsing)
+        return true;
+    if (!keep_winners(binder, all))
+        return false;
+    buffer_clear(all);
+    parent->has_env = true;
+    parent->env = binder->env;
+    return true;
+}
+
 bool bind_env(struct binder *binder, struct parent *parent, const struct doc *map,
               const struct given *given)
 {
-    bool own = map && (doc_find(map, "env") || doc_find(map, "env_file"));
-    binder->env = !own && parent->has_env ? parent->env : (struct strings){0};
-    if (!own && parent->has_env)
-        return true;
     CLEANUP(buffer_free) struct buffer all = {0};
     const struct doc *files = given->of[KEY_ENV_FILE];
-    if (!add_inherited(binder, &all, parent->spec->recipe, files) ||
-        !add_layer(binder, &all, map, files) || !keep_winners(binder, &all))
+    bool own_files = map && doc_find(map, "env_file");
+    binder->env = (struct strings){0};
+    if ((own_files || !parent->has_env) &&
+        (!add_inherited(binder, &all, parent->spec->recipe, files) ||
+         (!own_files && !remember_inherited(binder, &all, parent))))
         return false;
-    if (!own && !binder->personal && !binder->rehearsing) {
-        parent->has_env = true;
-        parent->env = binder->env;
+    if (!own_files && parent->has_env) {
+        const struct doc *own = map ? doc_find(map, "env") : NULL;
+        binder->env = parent->env;
+        for (uint32_t i = 0; own && i < parent->env.count; i++)
+            if (!add_sorted(binder, &all, own->origin, parent->env.items[i]))
+                return false;
     }
-    return true;
+    return add_layer(binder, &all, map, files) && keep_winners(binder, &all);
 }

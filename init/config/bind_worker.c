@@ -129,24 +129,45 @@ bool bind_worker_keys(struct binder *binder, struct parent *parent, const struct
     return binder->unsure || binder->rehearsing || check_worker(binder, given, worker);
 }
 
+/* The settings alone, without where they were written. */
+static void strip(struct worker_spec *bare, const struct worker_spec *worker)
+{
+    struct origin *origins[] = {&bare->log.origin,
+                                &bare->stderr_log.origin,
+                                &bare->listen_origin,
+                                &bare->confinement.user_origin,
+                                &bare->confinement.capabilities.origin,
+                                &bare->confinement.seccomp.calls.origin};
+    memcpy(bare, worker, sizeof *bare);
+    for (size_t i = 0; i < COUNT_OF(origins); i++)
+        *origins[i] = (struct origin){0};
+    bare->next = NULL;
+}
+
 /*
- * Equal strings and arrays are one copy already, so equal blocks are equal bytes, but for where
- * they were written. A shared block keeps the first of those places, where an error shows first.
+ * Equal strings and arrays are one copy already, so equal settings are equal bytes. Different
+ * padding or a clash of hashes only costs a second block. A shared block keeps the first place
+ * where it was written, which is where an error about it would show first.
  */
 const struct worker_spec *bind_share_worker(struct binder *binder, const struct worker_spec *worker)
 {
-    struct arena *temporary = binder->reader->arena;
-    struct worker_spec bare;
-    memcpy(&bare, worker, sizeof bare);
-    bare.log.origin = bare.stderr_log.origin = bare.listen_origin = bare.confinement.user_origin =
-        bare.confinement.capabilities.origin = bare.confinement.seccomp.calls.origin =
-            (struct origin){0};
-    struct lookup_entry *entry = lookup_enter(&binder->workers, temporary, &bare, sizeof bare);
-    if (!binder_need(binder, entry) || entry->value)
-        return entry ? entry->value : NULL;
+    struct worker_spec bare[2];
+    strip(&bare[0], worker);
+    uint32_t hash = lookup_hash(bare, sizeof *bare);
+    struct lookup_entry *entry =
+        lookup_enter(&binder->workers, binder->reader->arena, &hash, sizeof hash);
+    if (!binder_need(binder, entry))
+        return NULL;
+    entry->key = arena_copy(binder->reader->arena, &hash, sizeof hash);
+    if (!binder_need(binder, entry->key))
+        return NULL;
+    if (entry->value) {
+        strip(&bare[1], entry->value);
+        if (!memcmp((const char *)&bare[0], (const char *)&bare[1], sizeof *bare))
+            return entry->value;
+    }
     struct worker_spec *block = arena_copy(&binder->config->arena, worker, sizeof *worker);
-    entry->key = arena_copy(temporary, &bare, sizeof bare);
-    if (!binder_need(binder, block) || !binder_need(binder, entry->key))
+    if (!binder_need(binder, block))
         return NULL;
     *binder->last_worker = block;
     binder->last_worker = &block->next;

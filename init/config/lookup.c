@@ -6,8 +6,9 @@
 #define LONGEST_CHAIN 32
 
 /* A word at a time, since whole worker blocks are keys. */
-static uint32_t hash_bytes(const char *bytes, size_t size)
+uint32_t lookup_hash(const void *key, size_t size)
 {
+    const char *bytes = key;
     const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
     uint64_t hash = size, word;
     for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
@@ -29,7 +30,7 @@ static uint32_t hash_entry(const struct table_item *item)
 struct lookup_entry *lookup_enter(struct lookup *lookup, struct arena *arena, const void *key,
                                   size_t size)
 {
-    uint32_t hash = hash_bytes(key, size);
+    uint32_t hash = lookup_hash(key, size);
     for (struct table_item *item = table_chain(&lookup->table, hash); item; item = item->next) {
         struct lookup_entry *entry = CONTAINER_OF(item, struct lookup_entry, item);
         if (entry->hash == hash && entry->size == size && !memcmp(entry->key, key, size))

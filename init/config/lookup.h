@@ -19,4 +19,5 @@ struct lookup_entry {
 struct lookup_entry *lookup_enter(struct lookup *lookup, struct arena *arena, const void *key,
                                   size_t size);
 
+uint32_t lookup_hash(const void *key, size_t size);
 void lookup_free(struct lookup *lookup);

@@ -8,6 +8,8 @@
 #include <strings.h>
 #include <yaml.h>
 
+#define MAX_TAG_DIRECTIVES 1000
+
 struct parse {
     struct reader *reader;
     const char *file, *text;
@@ -319,10 +321,24 @@ static int read_stream(struct parse *parse, struct doc **root)
     return result;
 }
 
+/* libyaml takes time by the square of their number, before it yields any event. */
+static bool has_many_tag_directives(const char *text, size_t length)
+{
+    size_t count = 0;
+    for (const char *at = text, *end = text + length; (at = memchr(at, '%', (size_t)(end - at)));
+         at++)
+        count += (end - at >= 4 && !memcmp(at, "%TAG", 4)) ||
+                 (end - at >= 7 && !memcmp(at, "%\0T\0A\0G", 7));
+    return count > MAX_TAG_DIRECTIVES;
+}
+
 int yaml_read_text(struct reader *reader, const char *file, const char *text, size_t length,
                    struct doc **root)
 {
     struct parse parse = {.reader = reader, .file = file, .text = text, .length = length};
+    if (has_many_tag_directives(text, length))
+        return error_at(reader->error, (struct origin){file, 1, 1}, "more than %d %%TAG directives",
+                        MAX_TAG_DIRECTIVES);
     *root = doc_scalar(reader->arena, "", (struct origin){file, 1, 1});
     if (!*root || !yaml_parser_initialize(&parse.parser))
         return error_no_memory(reader->error);

@@ -149,6 +149,7 @@ static void test_input_past_a_limit_is_refused(void **state)
     (void)state;
     assert_repetition_refused("", "[", 100000, "nested more than 64 deep");
     assert_repetition_refused("", "# a comment, 32 bytes in length\n", 600000, "16 MiB");
+    assert_repetition_refused("", "%%TAG !a%zu! b\n", 100000, "%TAG directives");
     assert_repetition_refused("x-a: [", "1,", 1000001, "more than 1000000 values");
     assert_repetition_refused("children:\n- name: w\n  command: x\n  user: ", "${A:-", 100,
                               "nested more than 16");
