@@ -200,31 +200,31 @@ enum leftovers_policy {
 
 struct worker_spec {
     struct strings env; /* NAME=VALUE, each name once; `env` over `env_file` */
-    bool user_env; /* a `user` sets HOME, USER and LOGNAME */
     struct expanded directory;
-    int umask;           /* -1: inherited */
     uint64_t success[4]; /* bit n: the status n */
-    enum stdin_kind stdin_kind;
     struct probe_spec ready, health;
     uint64_t start_timeout;
-    int stop_signal;
     uint64_t stop_timeout;
-    bool stop_group;
     struct command_spec stop_command;
-    enum leftovers_policy leftovers;
     uint64_t forward_signals; /* SIGNAL_BITs */
     struct log_spec log;
     struct log_spec stderr_log; /* equal to `log` unless the file sets it */
-    bool merge_stderr;          /* stderr is the worker's stdout */
     const struct address_spec *listen;
-    uint32_t listen_count;
     struct origin listen_origin;
     struct schedule_spec schedule;
     struct confinement_spec confinement;
     struct resources_spec resources;
     struct strings events; /* makes it a supervisord event listener */
-    uint32_t event_buffer;
     const char *alias; /* its GROUP:NAME for supervisorctl and listeners */
+    int umask;           /* -1: inherited */
+    enum stdin_kind stdin_kind;
+    int stop_signal;
+    enum leftovers_policy leftovers;
+    uint32_t listen_count;
+    uint32_t event_buffer;
+    bool user_env; /* a `user` sets HOME, USER and LOGNAME */
+    bool stop_group;
+    bool merge_stderr;          /* stderr is the worker's stdout */
 
     struct worker_spec *next; /* in config.workers */
     struct setup *setup;      /* what the daemon has prepared from this block */

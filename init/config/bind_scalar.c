@@ -140,8 +140,11 @@ bool bind_umask(struct binder *binder, const struct key *key, const struct doc *
 bool bind_signal(struct binder *binder, const struct key *key, const struct doc *doc, void *field)
 {
     const char *text = binder_text(binder, key, doc);
-    return text && ((*(int *)field = signal_parse(text)) ||
-                    binder_expected(binder, key, doc, "a signal such as TERM, SIGUSR1 or 15"));
+    int number = text ? signal_parse(text) : 0;
+    if (text && number <= 0)
+        binder_expected(binder, key, doc, "a signal such as TERM, SIGUSR1 or 15");
+    *(int *)field = number;
+    return number > 0;
 }
 
 /* Each item of a list, or one value in place of a list, adds itself to the set. */
@@ -177,7 +180,7 @@ bool bind_signals(struct binder *binder, const struct key *key, const struct doc
 static bool add_status(struct binder *binder, const struct key *key, const struct doc *doc,
                        void *set)
 {
-    int status = 0;
+    unsigned status = 0;
     if (!bind_integer(binder, key, doc, &status))
         return false;
     ((uint64_t *)set)[status / 64] |= UINT64_C(1) << status % 64;

@@ -309,7 +309,7 @@ bool bind_child(struct binder *binder, struct parent *parent, const struct doc *
         return false;
     if (!enabled)
         return true;
-    if (!bind_name(binder, map, given.of[KEY_NAME], child))
+    if (!bind_name(binder, map, given.of[KEY_NAME], child) || !child->name)
         return false;
     if (!is_worker)
         return bind_supervisor(binder, parent, &given, child);

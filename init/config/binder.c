@@ -20,13 +20,11 @@ bool binder_check(struct binder *binder, int result)
 
 bool binder_fail(struct binder *binder, struct origin origin, const char *format, ...)
 {
-    struct error cause;
-    struct buffer out = BUFFER_OVER(cause.text);
     va_list arguments;
     va_start(arguments, format);
-    buffer_vformat(&out, format, arguments);
+    binder->status = reader_verror(binder->reader->error, origin, format, arguments);
     va_end(arguments);
-    return binder_check(binder, error_at(binder->reader->error, origin, "%s", buffer_text(&out)));
+    return false;
 }
 
 bool binder_expected(struct binder *binder, const struct key *key, const struct doc *doc,

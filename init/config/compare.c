@@ -209,8 +209,9 @@ static bool same_in_child(enum key_id id, const struct child_spec *a, const stru
     const struct key *key = &KEYS[id];
     if (key->scope == SCOPE_CHILD)
         return key->flags & KEY_APART || same_key(key, a->policy, b->policy);
-    if (a->supervisor)
-        return same_in_supervisor(id, a->supervisor, b->supervisor);
+    if (!a->worker || !b->worker)
+        return a->supervisor && b->supervisor &&
+               same_in_supervisor(id, a->supervisor, b->supervisor);
     if (id == KEY_COMMAND)
         return same_command(&a->command, &b->command);
     return key->scope != SCOPE_WORKER || id == KEY_ENV_FILE || same_key(key, a->worker, b->worker);

@@ -46,8 +46,11 @@ static bool load_begin(struct load *load, const struct config_host *host,
         (struct reader){host, source, &load->document, .error = error, .warnings.kind = DOC_LIST};
     struct binder *binder = &load->binder;
     binder->reader = &load->reader;
-    if (!(binder->config = binder_need(binder, calloc(1, sizeof *binder->config))))
+    binder->config = calloc(1, sizeof *binder->config);
+    if (!binder->config) {
+        binder->status = error_no_memory(error);
         return false;
+    }
     binder->config->references = 1;
     binder->config->base = base;
     binder->last_worker = &binder->config->workers;

@@ -59,15 +59,21 @@ const char *reader_path(struct reader *reader, const char *file, const char *pat
     return arena_format(reader->arena, "%.*s%s", folder, file, path);
 }
 
+int reader_verror(struct error *error, struct origin origin, const char *format, va_list arguments)
+{
+    struct error cause;
+    struct buffer out = BUFFER_OVER(cause.text);
+    buffer_vformat(&out, format, arguments);
+    return error_at(error, origin, "%s", buffer_text(&out));
+}
+
 int reader_warn(struct reader *reader, struct origin origin, const char *format, ...)
 {
     struct error warning;
-    struct buffer out = BUFFER_OVER(warning.text);
     va_list arguments;
     va_start(arguments, format);
-    buffer_vformat(&out, format, arguments);
+    reader_verror(&warning, origin, format, arguments);
     va_end(arguments);
-    error_at(&warning, origin, "%s", buffer_text(&out));
     if (!doc_add(&reader->warnings, NULL, doc_scalar(reader->arena, warning.text, origin)))
         return error_no_memory(reader->error);
     return 0;

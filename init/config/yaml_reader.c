@@ -49,22 +49,30 @@ static int encoding_error(const struct parse *parse)
                     parse->parser.problem);
 }
 
-static const char *syntax_hint(const struct parse *parse)
+static const char *find_line(const struct parse *parse, yaml_mark_t mark, size_t *length)
 {
     const char *line = parse->text, *end = line + parse->length, *next;
-    for (size_t i = 0; i < parse->parser.problem_mark.line; i++)
-        line = (next = memchr(line, '\n', (size_t)(end - line))) ? next + 1 : end;
-    next = memchr(line, '\n', (size_t)(end - line));
-    size_t length = (size_t)((next ? next : end) - line),
-           column = parse->parser.problem_mark.column;
+    for (size_t i = 0; (next = memchr(line, '\n', (size_t)(end - line))) && i < mark.line; i++)
+        line = next + 1;
+    *length = (size_t)((next ? next : end) - line);
+    return line;
+}
+
+static const char *syntax_hint(const struct parse *parse)
+{
+    size_t length, earlier_length, column = parse->parser.problem_mark.column;
+    const char *line = find_line(parse, parse->parser.problem_mark, &length);
+    const char *earlier = find_line(parse, parse->parser.context_mark, &earlier_length);
     const char *problem = parse->parser.problem;
     const char *context = parse->parser.context ? parse->parser.context : "";
     if ((column < length && line[column] == '\t') || strstr(problem, "tab character"))
         return "; YAML indents with spaces, never a tab";
     if (strstr(context, "flow") && memmem(line, length, "${", 2))
         return "; inside [ ] or { }, a variable needs quotes: \"${NAME}\"";
-    if (memmem(line, length, "\xc2\xa0", 2))
-        return "; this line has a no-break space, which YAML does not take for a space";
+    if (memmem(line, length, "\xc2\xa0", 2) || memmem(earlier, earlier_length, "\xc2\xa0", 2))
+        return "; there is a no-break space, which YAML does not take for a space";
+    if (memmem(line, length, "```", 3))
+        return "; remove the Markdown fence";
     if (strstr(problem, "mapping values"))
         return "; a value that contains \": \" needs quotes, and the keys of a map must line up";
     if (strstr(problem, "escape") || strstr(problem, "hexdecimal"))
@@ -241,7 +249,7 @@ static int read_map(struct parse *parse, unsigned depth, struct doc *map)
     int result;
     while (!(result = advance(parse)) && parse->event.type != YAML_MAPPING_END_EVENT) {
         struct doc *value = NULL;
-        if ((result = read_pair(parse, depth, &keys, &value)))
+        if ((result = read_pair(parse, depth, &keys, &value)) || !value)
             break;
         if (!strcmp(value->key, "<<"))
             merged = value;
@@ -310,7 +318,7 @@ static int read_stream(struct parse *parse, struct doc **root)
             continue;
         struct origin start = here(parse);
         struct doc *doc = NULL;
-        if ((result = advance(parse)) || (result = read_node(parse, 1, &doc)))
+        if ((result = advance(parse)) || (result = read_node(parse, 1, &doc)) || !doc)
             break;
         if (!doc->null && !(*root)->null)
             return error_at(parse->reader->error, start,

@@ -18,6 +18,8 @@ static void test_mistakes_get_a_place_a_cause_and_a_hint(void **state)
         {"children:\n- name: a\n  command: caf\xe9 x\n", "t.yaml:3:"},
         {"children:\n- name: a\n  command: caf\xe9 x\n", "UTF-8"},
         {"children:\n- name: a\n  command: x\n  name: b\n", "4:3: the key \"name\" is repeated"},
+        {"order: parallel\nperiod:\u00a01\nchildren: []\n", "no-break space"},
+        {"```yaml\nchildren: []\n```\n", "Markdown fence"},
         {"children: []\n---\nchildren: []\n", "2:1: a second YAML document"},
         {WORKER("user: \"a\\0b\""), "NUL"},
         {WORKER("user: !env USER"), "tags are not supported"},
