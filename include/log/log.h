@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/list.h"
 #include "config/spec.h"
 #include "loop/loop.h"
 
@@ -20,7 +21,10 @@ enum stream_id {
     STREAM_STDERR
 };
 
-/* Called for each line of an output that is tapped. The line has no newline. */
+/*
+ * Called for each line of an output that is tapped. The line has no newline and no NUL after it.
+ * A tap may call log_message and change what is tapped, but not begin, end or close an output.
+ */
 typedef void log_tap(void *context, struct output *output, enum stream_id stream, const char *line,
                      size_t length);
 
@@ -32,7 +36,20 @@ struct log_options {
 
 /* Takes over writing to descriptors 1 and 2, and changes no flag that their other holders see. */
 int log_open(struct log **log, struct loop *loop, const struct log_options *options);
+/* Writes nothing more. Outputs and routes that are still open must not be used again. */
 void log_close(struct log *log);
+
+/*
+ * Says that another process, such as COMMAND, writes to descriptors 1 and 2 as well. Writes are
+ * then kept small enough that a pipe never takes half a line. An `inherit` route implies this.
+ */
+void log_share_console(struct log *log);
+
+/* Opens every log file again by its name, for after another program has moved it. */
+void log_reopen(struct log *log);
+
+/* Bytes that were dropped in all, those of closed outputs and of failed writes included. */
+uint64_t log_dropped(const struct log *log);
 
 /* The width that prefixes are padded to. It only grows. */
 void log_widen(struct log *log, size_t name_length);
@@ -55,19 +72,46 @@ void log_flush(struct log *log);
  */
 bool log_finish(struct log *log);
 
-/* Where one worker_spec's two streams go. Specs that name the same file share its sink. */
-struct route {
-    const struct worker_spec *spec;
-    struct sink *sinks[2];
+/* How one stream is written. A copy of its log_spec, because last words can outlive a config. */
+struct lane {
+    struct sink *sink; /* NULL where the stream has no pipe */
+    uint64_t max_size;
+    uint32_t keep;
+    enum log_format format;
+    bool timestamps, lossy;
 };
 
+/* Where one worker_spec's two streams go. Specs that name the same file share its sink. */
+struct route {
+    struct log *log;
+    const struct worker_spec *spec;
+    struct lane lanes[2];
+    bool merged;
+};
+
+/* A route that failed to open, or is zeroed, may be closed. */
 int route_open(struct log *log, struct route *route, const struct worker_spec *spec,
                struct error *error);
 void route_close(struct log *log, struct route *route);
 
+/* One pipe. Private to this room. */
+struct stream {
+    struct watch watch; /* on the read end */
+    struct link link;   /* among the log's listening streams, or its sink's waiting ones */
+    int write_fd;
+    uint8_t id;
+    bool waiting;
+    bool tapped;
+    bool abandoned; /* its output was closed, and it lives only to deliver what is left */
+};
+
 /* One worker's pipes and recent lines. Embedded in its owner, and kept small. */
 struct output {
-    int placeholder;
+    struct stream streams[2];
+    const char *name;
+    const struct route *route;
+    struct traffic *traffic; /* NULL until the worker writes something */
+    uint64_t dropped;
 };
 
 void output_init(struct output *output);
@@ -75,7 +119,8 @@ void output_init(struct output *output);
 /*
  * Readies the pipes for a new life, and allocates nothing. fds[] gets what the worker's stdout and
  * stderr should be: a pipe, 1 or 2 for `inherit`, or -1 for `none`. They stay the output's own.
- * The name and the route must last until the next output_begin, output_rebind or output_close.
+ * The name and the route must last until the next output_begin, output_rebind or output_close has
+ * returned. After a failure the output is on the new name and route all the same.
  */
 int output_begin(struct log *log, struct output *output, const char *name,
                  const struct route *route, int fds[2]);
