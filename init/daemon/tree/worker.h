@@ -46,6 +46,7 @@ struct worker {
     bool all_were_asked : 1; /* too many leftovers to remember which had the stop signal */
     bool out_of_memory : 1;
     bool has_pipes : 1;
+    unsigned listeners_know : 3; /* the state that event listeners were last told of */
 };
 
 static inline struct worker *worker_of(const struct node *node)
