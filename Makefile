@@ -1,9 +1,11 @@
 # make            the static programs, in build/
 # make demo       run a small tree
 # make test       run the tests
+# make install    also deb and dist: see docs/install.md
 #
 # VARIANT picks the build: release (static musl, stripped), glibc (dynamic, for distributions) or
-# sanitize (glibc with ASan and UBSan). The other targets are in scripts/make/.
+# sanitize (glibc with ASan and UBSan). ARCH=arm64 or amd64 cross-builds the release.
+# The other targets are in scripts/make/.
 
 VERSION := 0.1.0
 VARIANT ?= release
@@ -39,10 +41,14 @@ glibc sanitize:
 	@$(MAKE) VARIANT=$@ all
 
 $(OUT)/bonsai: $(OBJ)/init/daemon/main.o $(ARCHIVE)
-	$(LINK)
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(LINK)
 
 $(OUT)/bonsaictl: $(OBJ)/init/ctl/main.o $(ARCHIVE)
-	$(LINK)
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(LINK)
 
 $(ARCHIVE): $(call objects,$(filter-out $(MAINS),$(SOURCES)))
 	@rm -f $@
