@@ -98,8 +98,7 @@ struct core {
     struct heap deadlines;
     uint64_t now;
     uint64_t random;
-    uint32_t retiring;   /* retired subtrees that are still there */
-    bool has_successors; /* some node waits for them */
+    uint32_t awaited;    /* the nodes that successors wait for */
     bool exit_when_idle; /* the caller's to set, before core_open or a commit */
     bool hurrying, killing;
     bool finished, finish_told;

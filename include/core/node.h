@@ -86,8 +86,10 @@ struct node {
     bool was_ready : 1; /* at some time since its supervisor started */
     bool on_probation : 1; /* up, but not yet for `min_uptime` */
     bool retired : 1;      /* it or an ancestor is leaving the tree */
-    bool successor : 1;    /* starts only once the retired nodes are gone */
-    bool planned : 1;      /* only while core_plan runs: the new spec has it too */
+    bool successor : 1;    /* starts only once the awaited nodes are gone */
+    bool awaited : 1;      /* retired, and in some successor's way */
+    bool outdated : 1;     /* its spec differs from its life_spec in more than a live change */
+    bool marked : 1;       /* scratch for core_plan */
 };
 
 enum tally {
@@ -123,6 +125,7 @@ struct group {
     struct link *start_cursor; /* no child before it is pending */
     struct link *stop_cursor;  /* no child after it is stale */
     bool release_due;          /* parallel: the pending children have yet to be woken */
+    uint8_t forgotten_failure; /* the status of the first significant dynamic child that failed */
     struct window restarts;
     struct node *cause; /* the descendant that ended it, while that is in the tree */
     enum give_up_reason reason;

@@ -36,7 +36,7 @@ struct plan {
     /* A supervisor's children are adjacent and in order, and come after it. */
     struct plan_step *steps;
     size_t count, capacity;
-    const char *clash; /* after -EEXIST: the name that a dynamic child already has */
+    const char *clash; /* after -EEXIST: the name that another child already has */
 };
 
 /* Fails with -ESHUTDOWN, -EEXIST or -ENOMEM, and then leaves nothing to abandon. */

@@ -3,15 +3,10 @@
 
 void node_mark_pending(struct core *core, struct node *node)
 {
-    if (node->want != WANT_UP || node_is_scheduled(node) || node->role != ROLE_CONFIGURED)
+    if (!node_is_wanted(node) || node->role != ROLE_CONFIGURED)
         return;
     struct group *group = node->parent->group;
-    /* Ranges are marked from first to last, so the usual case leaves the cursor where it is. */
-    const struct node *before = node_at(node->sibling.previous);
-    if (!group->counts[TALLY_PENDING])
-        group->start_cursor = &node->sibling;
-    else if (!before || !before->pending)
-        group->start_cursor = group->children.first;
+    group->start_cursor = group->children.first;
     group->release_due = true;
     node->pending = true;
     node_changed(core, node);
@@ -22,7 +17,7 @@ void node_mark_stale(struct core *core, struct node *node)
     if (!node_is_live(node))
         return;
     struct group *group = node->parent->group;
-    group->stop_cursor = group->counts[TALLY_STALE] ? group->children.last : &node->sibling;
+    group->stop_cursor = group->children.last;
     node->stale = true;
     node_changed(core, node);
 }
@@ -45,11 +40,19 @@ static bool is_temporary(const struct node *node)
 
 bool node_follows_restarts(const struct node *node)
 {
-    if (node->role == ROLE_TASK)
-        return false;
-    if (node->want == WANT_RESTING)
-        return node_is_live(node);
-    return node->want == WANT_UP || (node->want == WANT_FINISHED && !is_temporary(node));
+    return node->role != ROLE_TASK &&
+           (node_is_wanted(node) || (node->want == WANT_FINISHED && !is_temporary(node)));
+}
+
+static void take_along(struct core *core, struct node *sibling, uint64_t not_before)
+{
+    /* A temporary child gets one chance, which it has not had while it is pending. */
+    if (sibling->want == WANT_UP && is_temporary(sibling) && !sibling->pending)
+        node_set_want(core, sibling, WANT_FINISHED);
+    if (node_follows_restarts(sibling))
+        node_renew(core, sibling, not_before);
+    else
+        node_mark_stale(core, sibling);
 }
 
 void bounce(struct core *core, struct node *node, uint64_t not_before)
@@ -57,20 +60,23 @@ void bounce(struct core *core, struct node *node, uint64_t not_before)
     enum strategy strategy = rules_of(node->parent)->strategy;
     if (strategy == STRATEGY_ONE_FOR_ONE) {
         node->not_before = not_before;
+        /* The siblings after it do not wait out the retries of one that they can do without. */
+        node->pending &= node->spec->policy->critical;
         return;
     }
+    struct group *group = node->parent->group;
+    struct link *cursor = group->start_cursor;
     struct node *first = strategy == STRATEGY_ONE_FOR_ALL ? node_first_child(node->parent) : node;
+    uint32_t pending = 0;
     for (struct node *member = first; member; member = node_at(member->sibling.next)) {
-        if (!node_follows_restarts(member))
-            continue;
-        /* A temporary child gets one chance, which it has not had while it is pending. */
-        if (member != node && is_temporary(member) && !member->pending) {
-            node_set_want(core, member, WANT_FINISHED);
-            node_mark_stale(core, member);
-        } else {
+        if (member == node)
             node_renew(core, member, not_before);
-        }
+        else if (member->role != ROLE_TASK)
+            take_along(core, member, not_before);
+        pending += member->pending;
     }
+    /* So the children before the range are never walked. */
+    group->start_cursor = pending == group->counts[TALLY_PENDING] ? &first->sibling : cursor;
 }
 
 void supervisor_end(struct core *core, struct node *supervisor, struct outcome verdict,

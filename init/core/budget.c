@@ -54,8 +54,9 @@ bool budget_charge(struct node *supervisor, uint64_t now)
         return left;
     struct window *window = &supervisor->group->restarts;
     uint32_t expired = count_expired(supervisor, now);
-    window->first = (window->first + expired) % window->capacity;
     window->count -= expired;
+    /* Going back to the start keeps most pages of a generous window untouched. */
+    window->first = window->count ? (window->first + expired) % window->capacity : 0;
     *time_at(window, window->count++) = now;
     return true;
 }

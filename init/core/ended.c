@@ -57,6 +57,9 @@ static bool ended_too_soon(const struct core *core, const struct node *node)
 
 static bool needs_restart(const struct node *node)
 {
+    /* Its replicas have each been restarted as far as they may. */
+    if (node->last.end == END_SHUT_ITSELF_DOWN && rules_of(node)->replicated)
+        return false;
     switch (node->spec->policy->restart) {
     case RESTART_PERMANENT:
         return true;
@@ -83,13 +86,17 @@ static struct ruling rule_on_finishing(const struct node *node)
     return (struct ruling){completes ? SEQUEL_SUPERVISOR_SHUTS_DOWN : SEQUEL_FINISHED, 0};
 }
 
-static struct ruling rule_on_restarting(struct core *core, struct node *node, bool too_soon)
+static bool ran_honestly(const struct core *core, const struct node *node)
+{
+    if (node->spec->policy->min_uptime == FOREVER)
+        return !node->last.failed && core->now - node->started_at >= HONEST_RUN;
+    return !ended_too_soon(core, node) && !(node->last.failed && node->state == STATE_STARTING);
+}
+
+static struct ruling rule_on_restarting(struct core *core, struct node *node)
 {
     const struct policy_spec *policy = node->spec->policy;
-    bool honest = policy->min_uptime != FOREVER
-                      ? !too_soon
-                      : !node->last.failed && core->now - node->started_at >= HONEST_RUN;
-    node->streak = honest ? 0 : MIN(node->streak + 1, UNSET - 1);
+    node->streak = ran_honestly(core, node) ? 0 : MIN(node->streak + 1, UNSET - 1);
     if (node->streak > policy->retries) {
         node->last.failed = true;
         return policy->critical ? give_up(GAVE_UP_RETRIES) : rule_on_finishing(node);
@@ -114,7 +121,7 @@ static struct ruling rule(struct core *core, struct node *node)
     bool too_soon = ended_too_soon(core, node);
     node->last.failed |= too_soon;
     if (too_soon || needs_restart(node))
-        return rule_on_restarting(core, node, too_soon);
+        return rule_on_restarting(core, node);
     return rule_on_finishing(node);
 }
 
@@ -125,12 +132,14 @@ static void restart(struct core *core, struct node *node)
         bounce(core, node, time_add(node->started_at, policy->delay.min));
     else
         bounce(core, node, time_add(core->now, budget_delay(core, node)));
-    if (!policy->critical)
-        node->pending = false;
 }
 
 static void finish(struct core *core, struct node *node)
 {
+    struct group *group = node->parent->group;
+    if (node->role == ROLE_DYNAMIC && node->spec->policy->significant && node->last.failed &&
+        node->was_ready && !group->forgotten_failure)
+        group->forgotten_failure = failing_status(node);
     if (node->role == ROLE_CONFIGURED)
         node_set_want(core, node, WANT_FINISHED);
     else
@@ -163,9 +172,9 @@ static void end_because_of(struct core *core, struct node *supervisor, enum end 
                    (struct outcome){end, failed ? failing_status(cause) : 0, failed}, cause);
 }
 
-void core_end_idle(struct core *core)
+void supervisor_end_spent(struct core *core, struct node *supervisor, enum end end)
 {
-    end_because_of(core, core->root, END_IDLE, first_failure(core->root, false));
+    end_because_of(core, supervisor, end, first_failure(supervisor, false));
 }
 
 static void shut_down_supervisor(struct core *core, struct node *node)
@@ -174,7 +183,12 @@ static void shut_down_supervisor(struct core *core, struct node *node)
     struct node *failure = rules->auto_shutdown == AUTO_SHUTDOWN_ANY
                                ? NULL
                                : first_failure(node->parent, !rules->replicated);
-    end_because_of(core, node->parent, END_SHUT_ITSELF_DOWN, failure ? failure : node);
+    uint8_t forgotten = node->parent->group->forgotten_failure;
+    if (!failure && forgotten && rules->auto_shutdown == AUTO_SHUTDOWN_ALL)
+        supervisor_end(core, node->parent, (struct outcome){END_SHUT_ITSELF_DOWN, forgotten, true},
+                       NULL);
+    else
+        end_because_of(core, node->parent, END_SHUT_ITSELF_DOWN, failure ? failure : node);
 }
 
 static void carry_out(struct core *core, struct node *node, struct ruling ruling)
@@ -232,6 +246,12 @@ void node_ended(struct core *core, struct node *node, struct outcome outcome)
     node_changed(core, node);
     core->host->observe(
         core, &(struct notice){.kind = NOTICE_CONCLUDED, .node = node, .sequel = ruling.sequel});
+}
+
+void worker_fail(struct core *core, struct node *node, enum end end)
+{
+    if (!node_is_doomed(node))
+        node_ended(core, node, (struct outcome){end, 1, true});
 }
 
 void node_down(struct core *core, struct node *node)

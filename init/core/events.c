@@ -31,7 +31,7 @@ static void apply_fact(struct core *core, const struct event *event)
     else if (node->concluded || node->state == STATE_STOPPING)
         return;
     else if (event->kind == EVENT_UNHEALTHY)
-        node_ended(core, node, (struct outcome){END_UNHEALTHY, 1, true});
+        worker_fail(core, node, END_UNHEALTHY);
     else if (node->state == STATE_STARTING)
         node_set_up(core, node);
 }

@@ -8,6 +8,11 @@ static inline bool node_is_live(const struct node *node)
     return node->state != STATE_DOWN;
 }
 
+static inline bool node_is_wanted(const struct node *node)
+{
+    return node->want == WANT_UP || node->want == WANT_RESTING;
+}
+
 static inline const struct supervisor_spec *rules_of(const struct node *supervisor)
 {
     return supervisor->spec->supervisor;
@@ -29,8 +34,7 @@ bool node_is_busy(const struct node *node);
 
 /* tree.c: membership */
 
-/* Allocates a subtree that is not yet in the tree. Its top knows its parent, but not the reverse.
- */
+/* Allocates a subtree outside the tree: its top knows its parent, but not the reverse. */
 struct node *node_build(struct core *core, struct node *parent, const struct child_spec *spec);
 int node_reserve(struct core *core, struct node *node, const struct child_spec *spec);
 void node_discard(struct core *core, struct node *node);
@@ -41,6 +45,9 @@ void node_move_last(struct node *node);
 void node_set_spec(struct core *core, const struct child_spec **slot,
                    const struct child_spec *spec);
 enum want node_first_want(const struct node *node);
+
+/* Makes room for this many more names. */
+void core_reserve_names(struct core *core, size_t extra);
 
 /* Among the retired nodes, or among the others. */
 struct node *node_named(const struct core *core, const char *name, bool retired);
@@ -81,14 +88,17 @@ void supervisor_end(struct core *core, struct node *supervisor, struct outcome v
 /* Takes every kind of end, once for each life, and decides what follows. */
 void node_ended(struct core *core, struct node *node, struct outcome outcome);
 
+/* Gives up on a life that is still running. One that is doomed keeps its turn to stop instead. */
+void worker_fail(struct core *core, struct node *node, enum end end);
+
 /* Nothing of this life is left. */
 void node_down(struct core *core, struct node *node);
 
 /* Gives a stop that was asked for a failing status, unless it has one. */
 void core_blame(struct core *core, struct node *node, uint8_t status);
 
-/* Ends the tree because nothing is left to run. */
-void core_end_idle(struct core *core);
+/* Ends a supervisor, as END_IDLE or END_SHUT_ITSELF_DOWN, because nothing is left for it to run. */
+void supervisor_end_spent(struct core *core, struct node *supervisor, enum end end);
 
 /* reconcile.c */
 

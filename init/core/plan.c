@@ -20,30 +20,9 @@ static int add_step(struct plan *plan, enum plan_verb verb, struct node *node,
     return 0;
 }
 
-/* Added children stay, so the file cannot take a name that one of them, or its own, has. */
-static bool is_added(const struct node *node)
-{
-    while (node && node->role == ROLE_CONFIGURED)
-        node = node->parent;
-    return node;
-}
-
-static const char *find_clash(const struct core *core, const struct child_spec *spec)
-{
-    if (is_added(core_find(core, spec->name)))
-        return spec->name;
-    const char *clash = NULL;
-    for (uint32_t i = 0; spec->supervisor && i < spec->supervisor->child_count && !clash; i++)
-        clash = find_clash(core, &spec->supervisor->children[i]);
-    return clash;
-}
-
 static int plan_addition(struct core *core, struct plan *plan, struct node *parent,
                          const struct child_spec *spec)
 {
-    plan->clash = find_clash(core, spec);
-    if (plan->clash)
-        return -EEXIST;
     struct node *node = node_build(core, parent, spec);
     if (node && add_step(plan, PLAN_ADD, node, spec) == 0)
         return 0;
@@ -89,6 +68,11 @@ static bool restarts_now(const struct plan_step *step)
            !(step->spec->worker && step->spec->worker->schedule.written);
 }
 
+static bool is_disturbed(const struct node *node)
+{
+    return node_follows_restarts(node) && (node->want != WANT_RESTING || node_is_live(node));
+}
+
 static void couple(struct plan_step *children, size_t count, enum strategy strategy)
 {
     size_t first = 0;
@@ -97,7 +81,7 @@ static void couple(struct plan_step *children, size_t count, enum strategy strat
     if (first == count || strategy == STRATEGY_ONE_FOR_ONE)
         return;
     for (size_t i = strategy == STRATEGY_ONE_FOR_ALL ? 0 : first; i < count; i++)
-        if (children[i].verb < PLAN_RESTART && node_follows_restarts(children[i].node))
+        if (children[i].verb < PLAN_RESTART && is_disturbed(children[i].node))
             children[i].verb = PLAN_COUPLED;
 }
 
@@ -113,11 +97,11 @@ static int plan_children(struct core *core, struct plan *plan, struct node *pare
     couple(plan->steps + first, rules->child_count, rules->strategy);
 
     for (size_t i = first; i < plan->count; i++)
-        plan->steps[i].node->planned = plan->steps[i].verb != PLAN_ADD;
+        plan->steps[i].node->marked = plan->steps[i].verb != PLAN_ADD;
     NODE_EACH_CHILD(child, parent) {
-        bool stays = child->planned || child->role == ROLE_TASK ||
+        bool stays = child->marked || child->role == ROLE_TASK ||
                      (child->role == ROLE_DYNAMIC && rules->dynamic);
-        child->planned = false;
+        child->marked = false;
         if (!stays && !child->retired && result == 0)
             result = add_step(plan, PLAN_REMOVE, child, NULL);
     }
@@ -127,6 +111,35 @@ static int plan_children(struct core *core, struct plan *plan, struct node *pare
 static bool continues_supervisor(const struct plan_step *step)
 {
     return step->verb < PLAN_ADD && step->node->group;
+}
+
+static void mark_removals(const struct plan *plan, bool marked)
+{
+    for (size_t i = 0; i < plan->count; i++)
+        if (plan->steps[i].verb == PLAN_REMOVE)
+            NODE_EACH_BELOW(node, plan->steps[i].node)
+                node->marked = marked;
+}
+
+/* A dynamic child or a replica can hold a name that the spec knows nothing of. */
+static int claim_names(struct core *core, struct plan *plan)
+{
+    size_t count = 0;
+    plan->clash = NULL;
+    mark_removals(plan, true);
+    for (size_t i = 0; i < plan->count; i++) {
+        if (plan->steps[i].verb != PLAN_ADD)
+            continue;
+        NODE_EACH_BELOW(node, plan->steps[i].node) {
+            const struct node *holder = core_find(core, node->spec->name);
+            if (holder && !holder->marked && !plan->clash)
+                plan->clash = holder->spec->name;
+            count++;
+        }
+    }
+    mark_removals(plan, false);
+    core_reserve_names(core, count);
+    return plan->clash ? -EEXIST : 0;
 }
 
 int core_plan(struct core *core, struct node *supervisor, const struct child_spec *spec,
@@ -140,6 +153,8 @@ int core_plan(struct core *core, struct node *supervisor, const struct child_spe
         if (continues_supervisor(&step))
             result = plan_children(core, plan, step.node, step.spec->supervisor);
     }
+    if (result == 0)
+        result = claim_names(core, plan);
     if (result < 0)
         core_abandon(core, plan);
     return result;
@@ -160,14 +175,34 @@ void core_abandon(struct core *core, struct plan *plan)
     forget_steps(plan);
 }
 
+static void await(struct core *core, struct node *retired)
+{
+    core->awaited += !retired->awaited;
+    retired->awaited = true;
+}
+
 /* What replaces a removed worker may need its port, or be the same worker under another parent. */
 static void attach(struct core *core, struct node *node, bool after_removals)
 {
     NODE_EACH_BELOW(each, node) {
-        each->successor = after_removals || node_named(core, each->spec->name, true);
-        core->has_successors |= each->successor;
+        struct node *namesake = node_named(core, each->spec->name, true);
+        if (namesake)
+            await(core, namesake);
+        each->successor = after_removals || namesake;
     }
     node_attach(core, node);
+}
+
+/* Retired children stay behind the sibling that they followed, so they stop in their old turn. */
+static void take_next_place(struct node *node)
+{
+    struct node *last = node;
+    while (last->sibling.next && node_at(last->sibling.next)->retired)
+        last = node_at(last->sibling.next);
+    for (struct node *next; node; node = next) {
+        next = node == last ? NULL : node_at(node->sibling.next);
+        node_move_last(node);
+    }
 }
 
 static void respecify(struct core *core, const struct plan_step *step)
@@ -176,12 +211,15 @@ static void respecify(struct core *core, const struct plan_step *step)
     bool never_asked_for = node->want == WANT_HELD && !node->spec->policy->autostart && !node->life;
     /* A start or a stop that is under way keeps the spec that it began with. */
     bool steady = node->state == STATE_UP || node->state == STATE_DOWN;
-    if (node->group || (step->verb != PLAN_RESTART && steady && node->life_spec == node->spec))
+    node->outdated |= step->verb == PLAN_RESTART;
+    if (node->group || (steady && !node->outdated))
         node_set_spec(core, &node->life_spec, step->spec);
     bool was_scheduled = node_is_scheduled(node);
     node_set_spec(core, &node->spec, step->spec);
     if (never_asked_for || (was_scheduled != node_is_scheduled(node) && node->want != WANT_HELD))
         node_set_want(core, node, node_first_want(node));
+    if (never_asked_for)
+        node_mark_pending(core, node);
     if (!was_scheduled && node_is_scheduled(node))
         node_mark_stale(core, node);
     node_changed(core, node);
@@ -213,6 +251,11 @@ static void set_in_motion(struct core *core, const struct plan_step *step)
         node->not_before = 0;
         node->was_ready = false;
         node_renew(core, node, 0);
+        /* The change may be what a supervisor that gave up was waiting for. */
+        for (struct node *above = node->parent; above && node->want == WANT_UP;
+             above = above->parent)
+            if (above->want == WANT_FINISHED)
+                node_renew(core, above, 0);
     } else if (step->verb == PLAN_COUPLED) {
         node_renew(core, node, 0);
     } else if (step->verb == PLAN_ADD) {
@@ -220,24 +263,36 @@ static void set_in_motion(struct core *core, const struct plan_step *step)
     }
 }
 
+/* Returns whether the plan's additions must wait for these. */
+static bool retire_removed(struct core *core, const struct plan *plan)
+{
+    bool adds = false, removes = false;
+    for (size_t i = 0; i < plan->count; i++)
+        adds |= plan->steps[i].verb == PLAN_ADD;
+    for (size_t i = 0; i < plan->count; i++) {
+        struct node *node = plan->steps[i].node;
+        if (plan->steps[i].verb != PLAN_REMOVE)
+            continue;
+        node_retire(core, node);
+        node_mark_stale(core, node);
+        if (adds)
+            await(core, node);
+        removes = true;
+    }
+    return removes;
+}
+
 void core_commit(struct core *core, uint64_t now, struct plan *plan)
 {
     core->now = now;
     const struct plan_step *end = plan->steps + plan->count;
-    bool removes = false;
-    for (const struct plan_step *step = plan->steps; step < end; step++) {
-        if (step->verb == PLAN_REMOVE) {
-            node_retire(core, step->node);
-            node_mark_stale(core, step->node);
-            removes = true;
-        }
-    }
+    bool removes = retire_removed(core, plan);
     for (const struct plan_step *step = plan->steps; step < end; step++) {
         if (step->verb == PLAN_ADD) {
             attach(core, step->node, removes);
         } else if (step->verb != PLAN_REMOVE) {
             if (step > plan->steps)
-                node_move_last(step->node);
+                take_next_place(step->node);
             respecify(core, step);
         }
     }

@@ -74,13 +74,19 @@ void node_set_up(struct core *core, struct node *node)
     node_set_state(core, node, STATE_UP);
     if (node->on_probation)
         node_set_deadline(core, node, time_add(node->started_at, least));
+    /* A live change that came while it was starting applies from now on. */
+    if (node->life_spec != node->spec && !node->outdated) {
+        node_set_spec(core, &node->life_spec, node->spec);
+        node_notify(core, node, NOTICE_RESPECIFIED);
+    }
 }
 
-/* One that ended the supervisor is kept until its next start, for the report. */
+/* One that ended the supervisor or the tree is kept until its next start, for the report. */
 static void drop_added_children(struct core *core, struct node *supervisor)
 {
     NODE_EACH_CHILD(child, supervisor)
-        if (child->role != ROLE_CONFIGURED && child != supervisor->group->cause)
+        if (child->role != ROLE_CONFIGURED && child != supervisor->group->cause &&
+            child != core->root->group->cause)
             node_retire(core, child);
 }
 
@@ -88,6 +94,7 @@ static void drop_added_children(struct core *core, struct node *supervisor)
 static void reset_children(struct core *core, struct node *supervisor)
 {
     supervisor->group->restarts.count = 0;
+    supervisor->group->forgotten_failure = 0;
     supervisor->group->cause = NULL;
     drop_added_children(core, supervisor);
     NODE_EACH_CHILD(child, supervisor) {
@@ -102,7 +109,7 @@ static bool start(struct core *core, struct node *node, struct action *action)
 {
     node->life++;
     node->started_at = core->now;
-    node->concluded = false;
+    node->concluded = node->outdated = false;
     node_set_spec(core, &node->life_spec, node->spec);
     if (node->group)
         reset_children(core, node);
@@ -124,7 +131,14 @@ static bool reconcile_down(struct core *core, struct node *node, struct action *
         node_remove(core, node);
         return false;
     }
-    if (node->want != WANT_UP || core->finished || !has_turn_to_start(node))
+    if (!node_is_wanted(node) || core->finished || !has_turn_to_start(node))
+        return false;
+    /* A schedule waits for its turn like any child, but nobody waits for its runs. */
+    if (node->pending && node_is_scheduled(node)) {
+        node->pending = false;
+        node_changed(core, node);
+    }
+    if (node->want == WANT_RESTING)
         return false;
     if (node->not_before <= core->now)
         return start(core, node, action);
@@ -164,8 +178,7 @@ static bool reconcile_worker(struct core *core, struct node *node, struct action
         *action = (struct action){ACTION_STOP, node};
         return true;
     }
-    bool overdue = !heap_holds(&core->deadlines, &node->deadline) &&
-                   node->life_spec->worker->stop_timeout != FOREVER;
+    bool overdue = core->now - node->since >= node->life_spec->worker->stop_timeout;
     if (node->stop_stage == STOP_ASKED && (overdue || core->killing))
         return kill_worker(core, node, action);
     if (node->stop_stage == STOP_STUCK && core_is_ending(core)) {
@@ -193,6 +206,13 @@ static void wake_children(struct core *core, struct node *supervisor)
     }
 }
 
+/* The last replica to finish ends its group, but scaling down can take that one away. */
+static bool has_only_finished_replicas(const struct node *node)
+{
+    return rules_of(node)->replicated && rules_of(node)->child_count &&
+           !node->group->counts[TALLY_UNFINISHED] && node_is_supervising(node);
+}
+
 static void reconcile_supervisor(struct core *core, struct node *node)
 {
     const uint32_t *counts = node->group->counts;
@@ -206,7 +226,9 @@ static void reconcile_supervisor(struct core *core, struct node *node)
         node_ended(core, node, node->last);
         node_down(core, node);
     } else if (!node->parent && core->exit_when_idle && !node_is_busy(node)) {
-        core_end_idle(core);
+        supervisor_end_spent(core, node, END_IDLE);
+    } else if (has_only_finished_replicas(node)) {
+        supervisor_end_spent(core, node, END_SHUT_ITSELF_DOWN);
     }
 }
 
@@ -228,7 +250,7 @@ static void expire(struct core *core, struct node *node)
     case STATE_DOWN:
         break;
     case STATE_STARTING:
-        node_ended(core, node, (struct outcome){END_START_TIMEOUT, 1, true});
+        worker_fail(core, node, END_START_TIMEOUT);
         break;
     case STATE_UP:
         node->on_probation = false;

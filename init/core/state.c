@@ -18,21 +18,30 @@ bool node_is_scheduled(const struct node *node)
     return node->spec->worker && node->spec->worker->schedule.written;
 }
 
+/* Scaling to zero is an operator's stop, which keeps the tree up. */
+static bool awaits_children(const struct supervisor_spec *rules)
+{
+    return rules->dynamic || (rules->replicas && !rules->child_count);
+}
+
 bool node_is_busy(const struct node *node)
 {
     if (!node_is_live(node))
         return node->want != WANT_FINISHED && node->want != WANT_GONE;
     bool settled = node->group && node->state == STATE_UP && !node->stale && !node->condemned;
-    return !settled || rules_of(node)->dynamic || node->group->counts[TALLY_BUSY];
+    return !settled || awaits_children(rules_of(node)) || node->group->counts[TALLY_BUSY];
 }
 
 static uint8_t tally_of(const struct node *node)
 {
     bool ended = node->want == WANT_FINISHED || node->want == WANT_GONE;
+    bool counts = node->role != ROLE_TASK;
     return 1 << TALLY_ALL | node_is_live(node) << TALLY_LIVE | node->pending << TALLY_PENDING |
            node->stale << TALLY_STALE | node_is_busy(node) << TALLY_BUSY |
-           (node->spec->policy->significant && node->want == WANT_UP) << TALLY_SIGNIFICANT |
-           !ended << TALLY_UNFINISHED | (node->role != ROLE_CONFIGURED && !ended) << TALLY_ADDED;
+           (counts && node->spec->policy->significant && node->want == WANT_UP)
+               << TALLY_SIGNIFICANT |
+           (counts && !ended) << TALLY_UNFINISHED |
+           (node->role != ROLE_CONFIGURED && !ended) << TALLY_ADDED;
 }
 
 void node_queue(struct core *core, struct node *node)
@@ -80,7 +89,7 @@ void node_set_want(struct core *core, struct node *node, enum want want)
 {
     bool differs = node->want != want;
     node->want = want;
-    if (want != WANT_UP)
+    if (!node_is_wanted(node))
         node->pending = false;
     node_changed(core, node);
     if (differs)

@@ -20,6 +20,11 @@ static uint32_t hash_of(const struct table_item *item)
     return text_hash(CONTAINER_OF(item, struct node, named)->spec->name);
 }
 
+void core_reserve_names(struct core *core, size_t extra)
+{
+    table_reserve(&core->names, core->names.count + extra, hash_of);
+}
+
 struct node *node_named(const struct core *core, const char *name, bool retired)
 {
     for (struct table_item *at = table_chain(&core->names, text_hash(name)); at; at = at->next) {
@@ -54,11 +59,8 @@ enum want node_first_want(const struct node *node)
 
 int node_reserve(struct core *core, struct node *node, const struct child_spec *spec)
 {
-    if (spec->supervisor) {
-        table_reserve(&core->names, core->names.count + spec->supervisor->child_count, hash_of);
-        if (window_reserve(&node->group->restarts, spec->supervisor->intensity) < 0)
-            return -ENOMEM;
-    }
+    if (spec->supervisor && window_reserve(&node->group->restarts, spec->supervisor->intensity) < 0)
+        return -ENOMEM;
     return core->host->reserve ? core->host->reserve(core, node, spec) : 0;
 }
 
@@ -143,7 +145,6 @@ void node_retire(struct core *core, struct node *node)
 {
     if (node->want == WANT_GONE)
         return;
-    core->retiring += node->role != ROLE_TASK;
     NODE_EACH_BELOW(each, node)
         each->retired = true;
     node_set_want(core, node, WANT_GONE);
@@ -156,7 +157,7 @@ static void forget(struct core *core, struct node *node)
     node_set_deadline(core, node, FOREVER);
     if (list_holds(&core->queue, &node->queued))
         list_remove(&core->queue, &node->queued);
-    core->retiring -= node->want == WANT_GONE && node->role != ROLE_TASK;
+    core->awaited -= node->awaited;
     for (struct node *above = node->parent; above; above = above->parent)
         if (above->group->cause == node)
             above->group->cause = NULL;
@@ -164,6 +165,7 @@ static void forget(struct core *core, struct node *node)
 
 void node_remove(struct core *core, struct node *node)
 {
+    bool had_successors = core->awaited;
     NODE_EACH_BELOW(each, node)
         forget(core, each);
     struct node *parent = node->parent;
@@ -173,8 +175,7 @@ void node_remove(struct core *core, struct node *node)
     node_discard(core, node);
     node_changed(core, parent);
 
-    if (core->has_successors && !core->retiring) {
-        core->has_successors = false;
+    if (had_successors && !core->awaited) {
         NODE_EACH_BELOW(each, core->root)
             each->successor = false;
         node_queue_all(core);
@@ -205,11 +206,13 @@ int core_add(struct core *core, uint64_t now, struct node *supervisor,
         return -EEXIST;
     if (supervisor->group->counts[TALLY_ADDED] >= rules_of(supervisor)->max_children)
         return -ENOSPC;
-    table_reserve(&core->names, core->names.count + 1, hash_of);
+    core_reserve_names(core, spec->supervisor ? spec->config->child_count : 1);
     struct node *node = node_build(core, supervisor, spec);
     if (!node)
         return -ENOMEM;
     node->role = role;
+    if (role == ROLE_TASK)
+        node->want = WANT_UP;
     node_attach(core, node);
     *added = node;
     return 0;
@@ -220,7 +223,7 @@ int core_open(struct core *core, const struct core_host *host, const struct chil
 {
     *core = (struct core){
         .host = host, .now = now, .random = now, .exit_when_idle = core->exit_when_idle};
-    table_reserve(&core->names, root->config->child_count, hash_of);
+    core_reserve_names(core, root->config->child_count);
     core->root = node_build(core, NULL, root);
     if (!core->root) {
         table_free(&core->names);
