@@ -1,0 +1,78 @@
+/* `restart --rolling`: the client takes the steps, so to interrupt it is to halt the roll. */
+#include "verbs.h"
+
+#include "console.h"
+#include "snapshot.h"
+
+#define PROOF (1 * SECOND)
+
+struct sighting {
+    uint64_t lives; /* of the node and all below it, so any restart shows */
+    bool is_well;
+    struct error trouble;
+};
+
+static int look_at(const char *name, struct sighting *sighting)
+{
+    struct snapshot snapshot = {0};
+    *sighting = (struct sighting){.is_well = true};
+    if (!snapshot_take(&snapshot, name, EVERY_LEVEL))
+        return snapshot_free(&snapshot);
+    SNAPSHOT_EACH(at, &snapshot) {
+        const struct node_head *head = &at.node.head;
+        if (head->flags & (NODE_TASK | NODE_SCHEDULED) || (head->depth && head->label == LABEL_STOPPED))
+            continue;
+        sighting->lives += head->life;
+        sighting->is_well &= (head->label == LABEL_RUNNING || head->label == LABEL_DONE) &&
+                             !(head->flags & NODE_AILING);
+        if (head->flags & (NODE_AILING | NODE_LAST_FAILED))
+            error_set(&sighting->trouble, 0, " (%s)",
+                      head->flags & NODE_AILING ? at.node.note : at.node.last_end);
+    }
+    return snapshot_free(&snapshot);
+}
+
+static int restart_and_prove(const char *name)
+{
+    struct call call = {.head.operation = OP_RESTART};
+    struct sighting before, ready, after;
+    int status = look_at(name, &before);
+    if (status != STATUS_DONE)
+        return status;
+    call_begin(&call, &name, 1);
+    if ((status = call_finish(&call)) != STATUS_DONE || (status = look_at(name, &ready)))
+        return status;
+    console_sleep(PROOF);
+    if ((status = look_at(name, &after)) != STATUS_DONE)
+        return status;
+    /* A life that failed even before our first look is the last one to have ended. */
+    bool has_failed_since = *ready.trouble.text && ready.lives > before.lives + 1;
+    if (!after.is_well || after.lives != ready.lives || has_failed_since)
+        return console_complain(STATUS_FAILED, "%s did not stay up for 1s%s", name,
+                                after.trouble.text);
+    console_print("restarted %s\n", name);
+    return STATUS_DONE;
+}
+
+int restart_rolling(const char *name)
+{
+    struct snapshot snapshot = {0};
+    if (!snapshot_take(&snapshot, name, 1))
+        return snapshot_free(&snapshot);
+    int status = STATUS_DONE;
+    SNAPSHOT_EACH(at, &snapshot) {
+        const struct node_head *head = &at.node.head;
+        bool is_group = !head->depth && head->flags & NODE_SUPERVISOR;
+        if (is_group && !(head->flags & NODE_LIVE))
+            status = console_complain(STATUS_FAILED, "%s is not running", name);
+        else if (is_group || (head->depth && (head->label == LABEL_STOPPED ||
+                                              head->flags & (NODE_TASK | NODE_SCHEDULED))))
+            continue;
+        else if ((status = restart_and_prove(at.node.name)) != STATUS_DONE && head->depth)
+            console_complain(status, "halted at %s; those after it were not touched", at.node.name);
+        if (status != STATUS_DONE)
+            break;
+    }
+    snapshot_free(&snapshot);
+    return status;
+}

@@ -1,0 +1,404 @@
+/*
+ * The tasks of one `map`: a bounded queue in front of the core. Their output goes straight to the
+ * client, through pipes that are made once and used by one task after another.
+ */
+#include "server.h"
+
+#include "../tree/changes.h"
+#include "../tree/report.h"
+#include "../tree/setup.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* While the queue is well stocked, results wait this long, so that one wake-up brings several. */
+#define RESULT_DELAY (5 * MILLISECOND)
+
+/* A channel, and the task that is on it. */
+struct task {
+    struct child_spec spec;
+    struct pool *pool;
+    struct link link; /* in its pool's `queued` or `ended` */
+    struct node *node;
+    const char **argv; /* with its words after it; NULL while the channel is free */
+    uint32_t size;
+    uint32_t tries;
+    int fds[2];
+    bool may_retry;
+    char name[16];
+    char failure[200];
+};
+
+struct pool {
+    struct daemon *daemon;
+    struct client *client;   /* NULL once it has gone */
+    struct node *supervisor; /* NULL once it has gone */
+    struct config *config;
+    struct link link;
+    struct list queued, ended;
+    struct error refusal; /* why no more tasks can start, once that is so */
+    uint32_t jobs, retries, streams;
+    uint32_t running, queued_count;
+    uint32_t bytes;
+    bool tasks_were_stopped;
+    uint32_t channel_count;
+    struct task tasks[];
+};
+
+static void pool_free(struct pool *pool)
+{
+    struct control *control = pool->daemon->control;
+    for (struct task *task = pool->tasks; task < pool->tasks + pool->channel_count; task++) {
+        free(task->argv);
+        for (uint32_t i = 0; i < pool->streams; i++)
+            if (task->fds[i] >= 0)
+                close(task->fds[i]);
+    }
+    control->pool_descriptors -= pool->channel_count * (pool->streams + 1);
+    list_remove(&control->pools, &pool->link);
+    setup_drop(pool->daemon, pool->config);
+    free(pool);
+}
+
+/* Returns the end to read from. */
+static int open_pipe(const struct pool *pool, int *write_end)
+{
+    const struct identity *user = confinement_identity(pool->config->workers->setup->confinement);
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+        return -errno;
+    /* So that a task can open /dev/stdout. */
+    if (user)
+        (void)!fchown(ends[1], user->uid, user->gid);
+    *write_end = ends[1];
+    return ends[0];
+}
+
+static int send_descriptors(const struct pool *pool, const int *fds, size_t count)
+{
+    char bytes[32];
+    struct buffer frame = BUFFER_OVER(bytes);
+    struct channels_head head = {pool->channel_count};
+    frame_put(&frame, FRAME_CHANNELS, &head, sizeof head);
+    _Alignas(struct cmsghdr) char extra[CMSG_SPACE(2 * POOL_CHANNEL_BATCH * sizeof *fds)] = {0};
+    struct msghdr message = {.msg_iov = &(struct iovec){frame.data, frame.length},
+                             .msg_iovlen = 1,
+                             .msg_control = extra,
+                             .msg_controllen = CMSG_SPACE(count * sizeof *fds)};
+    struct cmsghdr *header = (struct cmsghdr *)extra;
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    header->cmsg_len = CMSG_LEN(count * sizeof *fds);
+    memcpy(CMSG_DATA(header), fds, count * sizeof *fds);
+    return sendmsg(pool->client->socket.fd, &message, MSG_NOSIGNAL) < 0 ? -errno : 0;
+}
+
+static int open_channels(struct pool *pool, uint32_t first, uint32_t count)
+{
+    int read_ends[2 * POOL_CHANNEL_BATCH], result = 0;
+    uint32_t made = 0;
+    while (made < count * pool->streams && result >= 0) {
+        struct task *task = &pool->tasks[first + made / pool->streams];
+        if ((result = open_pipe(pool, &task->fds[made % pool->streams])) >= 0)
+            read_ends[made++] = result;
+    }
+    if (result >= 0)
+        result = send_descriptors(pool, read_ends, made);
+    while (made)
+        close(read_ends[--made]);
+    return result;
+}
+
+/* Pools together may have half of our descriptors, and those of guests half of that. */
+static uint32_t channels_allowed(const struct client *client, uint32_t streams)
+{
+    size_t share = client->daemon->loop.capacity / (client->rank == RANK_GUEST ? 4 : 2);
+    size_t left = share - MIN(share, client->daemon->control->pool_descriptors);
+    return MIN(client->request.number + POOL_AHEAD, left / (streams + 1));
+}
+
+static struct pool *pool_make(struct client *client, struct node *supervisor, struct config *config)
+{
+    struct control *control = client->daemon->control;
+    uint32_t streams = client->request.flags & REQUEST_ONE_STREAM ? 1 : 2;
+    uint32_t count = channels_allowed(client, streams);
+    struct pool *pool = count ? calloc(1, sizeof *pool + count * sizeof *pool->tasks) : NULL;
+    if (!pool)
+        return NULL;
+    *pool = (struct pool){.daemon = client->daemon,
+                          .client = client,
+                          .supervisor = supervisor,
+                          .config = config,
+                          .jobs = client->request.number,
+                          .retries = client->request.retries,
+                          .streams = streams,
+                          .channel_count = count};
+    for (uint32_t i = 0; i < count; i++)
+        pool->tasks[i] = (struct task){.spec = *config->root, .pool = pool, .fds = {-1, -1}};
+    control->pool_descriptors += count * (streams + 1);
+    list_append(&control->pools, &pool->link);
+    return pool;
+}
+
+static bool may_run_under(struct client *client, const struct node *supervisor)
+{
+    const char *name = supervisor->spec->name;
+    struct error error;
+    if (!supervisor->group) {
+        client_fail(client, "%s is not a supervisor", name);
+    } else if (client->rank == RANK_GUEST && !access_allows_tasks(client, supervisor)) {
+        client_fail(client, "permission denied: the user %u is not in the `allow` of %s",
+                    client->peer.uid, name);
+    } else if (!node_is_supervising(supervisor)) {
+        bool ending = core_is_ending(&client->daemon->core);
+        changes_explain_refusal(&error, ending ? -ESHUTDOWN : -ENOTCONN, supervisor);
+        client_fail(client, "%s", error.text);
+    }
+    return client->stage == CLIENT_SERVED;
+}
+
+void pool_serve(struct client *client, struct words words)
+{
+    struct node *supervisor = request_find(client, words_next(&words));
+    struct config *config;
+    struct error error;
+    if (!supervisor || !may_run_under(client, supervisor) || !client_keep(client))
+        return;
+    if (pool_config_make(client, supervisor, words, &config, &error) < 0) {
+        client_fail(client, "%s", error.text);
+        return;
+    }
+    struct pool *pool = client->pool = pool_make(client, supervisor, config);
+    if (!pool) {
+        setup_drop(client->daemon, config);
+        client_fail(client, "bonsai has too few descriptors or too little memory for another pool");
+        return;
+    }
+    int result = 0;
+    for (uint32_t i = 0; i < pool->channel_count && result == 0; i += POOL_CHANNEL_BATCH)
+        result = open_channels(pool, i, MIN(POOL_CHANNEL_BATCH, pool->channel_count - i));
+    if (result < 0)
+        client_fail(client, "cannot make the tasks' pipes: %s", strerror(-result));
+}
+
+static bool keep_command(struct task *task, struct words words)
+{
+    size_t count = words_count(words);
+    task->size = (uint32_t)(words.end - words.at);
+    if (!(task->argv = malloc((count + 1) * sizeof *task->argv + task->size)))
+        return false;
+    const char *copy = memcpy(task->argv + count + 1, words.at, task->size);
+    words = (struct words){copy, copy + task->size};
+    for (size_t i = 0; i <= count; i++)
+        task->argv[i] = words_next(&words);
+    task->spec.command = (struct command_spec){task->argv, task->argv[0]};
+    return true;
+}
+
+bool pool_take(struct pool *pool, const struct frame *frame)
+{
+    struct task_head head;
+    struct words words;
+    if (!frame_open(frame, FRAME_TASK, &head, sizeof head, &words) || words.at == words.end ||
+        head.channel >= pool->channel_count || pool->tasks[head.channel].argv ||
+        frame->length > TASK_MOST_BYTES || pool->bytes + (words.end - words.at) > POOL_MOST_BYTES)
+        return false;
+    struct task *task = &pool->tasks[head.channel];
+    if (!keep_command(task, words)) {
+        error_no_memory(&pool->refusal);
+        return true;
+    }
+    task->tries = 0;
+    pool->bytes += task->size;
+    pool->queued_count++;
+    list_append(&pool->queued, &task->link);
+    return true;
+}
+
+void pool_abandon(struct pool *pool)
+{
+    pool->client = NULL;
+}
+
+static struct task *task_of(const struct node *node)
+{
+    return CONTAINER_OF(node->spec, struct task, spec);
+}
+
+int control_connect_task(struct daemon *daemon, struct worker *worker, struct spawn *spawn)
+{
+    (void)daemon;
+    const struct task *task = task_of(&worker->node);
+    uint32_t streams = task->pool->streams;
+    /* The channel's last task may have made the pipes non-blocking. */
+    for (uint32_t i = 0; i < streams; i++)
+        if (fcntl(task->fds[i], F_SETFL, 0) < 0)
+            return -errno;
+    spawn_lend(spawn, task->fds[0], STDOUT_FILENO);
+    spawn_lend(spawn, task->fds[worker_spec(worker)->merge_stderr ? 0 : streams - 1], STDERR_FILENO);
+    return 0;
+}
+
+static void record_end(struct task *task, const struct node *node)
+{
+    struct buffer failure = BUFFER_OVER(task->failure);
+    task->may_retry = node->last.failed;
+    if (node->last.end == END_START_TIMEOUT) {
+        buffer_string(&failure, "timed out after ");
+        duration_format(&failure, node->spec->worker->start_timeout);
+    } else if (node->last.failed) {
+        report_describe_end(&failure, node);
+    }
+    buffer_text(&failure);
+}
+
+void pools_observe(struct control *control, const struct notice *notice)
+{
+    const struct node *node = notice->node;
+    if (node->role == ROLE_TASK && notice->kind == NOTICE_CONCLUDED) {
+        if (notice->sequel != SEQUEL_NONE)
+            record_end(task_of(node), node);
+    } else if (node->role == ROLE_TASK && notice->kind == NOTICE_REMOVED) {
+        struct task *task = task_of(node);
+        task->node = NULL;
+        list_append(&task->pool->ended, &task->link);
+    } else if (node->group && notice->kind == NOTICE_REMOVED) {
+        LIST_EACH(at, &control->pools) {
+            struct pool *pool = CONTAINER_OF(at, struct pool, link);
+            if (pool->supervisor == node) {
+                pool->supervisor = NULL;
+                error_set(&pool->refusal, ENOTCONN, "%s was removed", node->spec->name);
+            }
+        }
+    }
+}
+
+/* Whether a task of any pool will free a place under the supervisor. */
+static bool will_have_room(const struct pool *pool)
+{
+    LIST_EACH(at, &pool->daemon->control->pools) {
+        const struct pool *other = CONTAINER_OF(at, struct pool, link);
+        if (other->supervisor == pool->supervisor && other->running)
+            return true;
+    }
+    return false;
+}
+
+static bool start_task(struct pool *pool, struct task *task)
+{
+    struct daemon *daemon = pool->daemon;
+    /* No other child can have a colon in its name. */
+    struct buffer name = BUFFER_OVER(task->name);
+    buffer_string(&name, "task:");
+    buffer_number(&name, ++daemon->control->task_serial);
+    task->spec.name = buffer_text(&name);
+    int result = core_add(&daemon->core, daemon->loop.now, pool->supervisor, &task->spec, ROLE_TASK,
+                          &task->node);
+    if (result < 0 && (result != -ENOSPC || !will_have_room(pool)))
+        changes_explain_refusal(&pool->refusal, result, pool->supervisor);
+    if (result < 0)
+        return false;
+    strcpy(task->failure, "was stopped");
+    task->may_retry = false;
+    task->tries++;
+    pool->running++;
+    return true;
+}
+
+static void send_result(struct pool *pool, struct task *task)
+{
+    struct buffer *out = &pool->client->out;
+    struct result_head head = {(uint32_t)(task - pool->tasks), task->tries};
+    size_t start = frame_begin(out, FRAME_RESULT, &head, sizeof head);
+    if (*task->failure)
+        frame_word(out, task->failure);
+    frame_end(out, start);
+    /* A client that reuses channels without reading their results is given up on. */
+    out->failed |= out->length > pool->channel_count * sizeof *task;
+    pool->bytes -= task->size;
+    free(task->argv);
+    task->argv = NULL;
+}
+
+/* A retry goes first: the client may be holding every later task up until it has this one's end. */
+static void queue_first(struct pool *pool, struct task *task)
+{
+    struct list rest = pool->queued;
+    task->link = (struct link){.next = rest.first};
+    pool->queued = (struct list){&task->link, rest.last ? rest.last : &task->link};
+    if (rest.first)
+        rest.first->previous = &task->link;
+    pool->queued_count++;
+}
+
+static bool collect_ended(struct pool *pool)
+{
+    bool any = pool->ended.first;
+    while (pool->ended.first) {
+        struct task *task = CONTAINER_OF(pool->ended.first, struct task, link);
+        list_remove(&pool->ended, &task->link);
+        pool->running--;
+        if (task->may_retry && task->tries <= pool->retries)
+            queue_first(pool, task);
+        else if (pool->client && pool->client->stage == CLIENT_SERVED)
+            send_result(pool, task);
+    }
+    return any;
+}
+
+static void start_queued(struct pool *pool)
+{
+    while (pool->queued.first && pool->running < pool->jobs && !*pool->refusal.text) {
+        struct task *task = CONTAINER_OF(pool->queued.first, struct task, link);
+        if (!start_task(pool, task))
+            return;
+        list_remove(&pool->queued, &task->link);
+        pool->queued_count--;
+    }
+}
+
+static void stop_tasks(struct pool *pool)
+{
+    pool->tasks_were_stopped = true;
+    for (struct task *task = pool->tasks; task < pool->tasks + pool->channel_count; task++)
+        if (task->node)
+            tree_apply(pool->daemon, &(struct event){.kind = EVENT_STOP, .node = task->node});
+}
+
+static void deliver_results(struct pool *pool)
+{
+    struct loop *loop = &pool->daemon->loop;
+    if (pool->queued_count < POOL_AHEAD / 3)
+        client_wake(pool->client);
+    else if (!timer_running(loop, &pool->client->timer))
+        timer_set(loop, &pool->client->timer, loop->now + RESULT_DELAY);
+}
+
+static void pool_step(struct pool *pool)
+{
+    bool has_results = collect_ended(pool);
+    if (!pool->client) {
+        if (!pool->running)
+            pool_free(pool);
+        else if (!pool->tasks_were_stopped)
+            stop_tasks(pool);
+        return;
+    }
+    if (pool->client->stage != CLIENT_SERVED)
+        return;
+    start_queued(pool);
+    if (*pool->refusal.text && !pool->running)
+        client_fail(pool->client, "%s", pool->refusal.text);
+    else if (has_results)
+        deliver_results(pool);
+}
+
+void pools_step(struct control *control)
+{
+    LIST_EACH_SAFE(at, &control->pools)
+        pool_step(CONTAINER_OF(at, struct pool, link));
+}

@@ -1,0 +1,71 @@
+/* Hands each request to its handler, if the caller may make it. */
+#include "server.h"
+
+#include "base/text.h"
+
+static const struct {
+    request_handler *serve;
+    bool for_guests;
+} HANDLERS[OP_COUNT] = {
+    [OP_SNAPSHOT] = {snapshot_serve, false}, [OP_HEALTH] = {health_serve, true},
+    [OP_START] = {order_wish, false},        [OP_STOP] = {order_wish, false},
+    [OP_RESTART] = {order_wish, false},      [OP_REMOVE] = {order_wish, false},
+    [OP_SIGNAL] = {order_signal, false},     [OP_WAIT] = {order_wait, false},
+    [OP_LOGS] = {follow_logs, false},        [OP_EVENTS] = {follow_events, false},
+    [OP_RELOAD] = {order_reload, false},     [OP_ADD] = {order_add, false},
+    [OP_SCALE] = {order_scale, false},       [OP_SHUTDOWN] = {order_shutdown, false},
+    [OP_MAP] = {pool_serve, true},
+};
+
+enum {
+    /* Each name may stand for the whole tree, which is then walked. */
+    MOST_NAMES = 1024,
+    MOST_GUEST_NAMES = 64,
+};
+
+void request_serve(struct client *client, const struct frame *frame)
+{
+    struct request request;
+    if (!request_open(frame, &request)) {
+        client_fail(client, "bonsai does not understand this request");
+        return;
+    }
+    client->request = request.head;
+    access_confirm(client, request.head.echo.nonce);
+    if (client->rank == RANK_GUEST && !HANDLERS[request.head.operation].for_guests)
+        client_fail(client, "permission denied: a caller with another user, fewer capabilities or "
+                            "more seccomp filters than bonsai may only use `health`");
+    else
+        HANDLERS[request.head.operation].serve(client, request.words);
+}
+
+struct node *request_find(struct client *client, const char *name)
+{
+    struct core *core = &client->daemon->core;
+    struct node *node = *name ? core_find(core, name) : core->root;
+    if (node)
+        return node;
+    struct nearest nearest = {.word = name};
+    if (client->rank == RANK_OPERATOR)
+        NODE_EACH_BELOW(each, core->root)
+            if (each->parent && !each->retired)
+                nearest_offer(&nearest, each->spec->name);
+    if (nearest.best)
+        client_fail(client, "nothing is named %.100s; did you mean %s?", name, nearest.best);
+    else
+        client_fail(client, "nothing is named %.100s", name);
+    return NULL;
+}
+
+bool request_find_all(struct client *client, struct words names)
+{
+    size_t limit = client->rank == RANK_GUEST ? MOST_GUEST_NAMES : MOST_NAMES;
+    if (words_count(names) > limit) {
+        client_fail(client, "one command takes at most %zu names", limit);
+        return false;
+    }
+    WORDS_EACH(name, &names)
+        if (!request_find(client, name))
+            return false;
+    return true;
+}
