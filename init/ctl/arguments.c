@@ -15,13 +15,20 @@ static const struct {
     char letter;
     bool takes_value;
 } FLAGS[FLAG_COUNT] = {
-    [FLAG_JSON] = {"--json", 0, false},        [FLAG_WATCH] = {"--watch", 'w', false},
-    [FLAG_ROLLING] = {"--rolling", 0, false},  [FLAG_TIMEOUT] = {"--timeout", 0, true},
-    [FLAG_LIVE] = {"--live", 0, false},        [FLAG_FOLLOW] = {"--follow", 'f', false},
-    [FLAG_DRY_RUN] = {"--dry-run", 0, false},  [FLAG_RESTART] = {"--restart", 0, true},
-    [FLAG_FILE] = {"--file", 'f', true},       [FLAG_JOBS] = {"--jobs", 'j', true},
-    [FLAG_IN] = {"--in", 0, true},             [FLAG_UNORDERED] = {"--unordered", 0, false},
-    [FLAG_RETRIES] = {"--retries", 0, true},   [FLAG_NULL] = {"--null", '0', false},
+    [FLAG_JSON] = {"--json", 0, false},
+    [FLAG_WATCH] = {"--watch", 'w', false},
+    [FLAG_ROLLING] = {"--rolling", 0, false},
+    [FLAG_TIMEOUT] = {"--timeout", 0, true},
+    [FLAG_LIVE] = {"--live", 0, false},
+    [FLAG_FOLLOW] = {"--follow", 'f', false},
+    [FLAG_DRY_RUN] = {"--dry-run", 0, false},
+    [FLAG_RESTART] = {"--restart", 0, true},
+    [FLAG_FILE] = {"--file", 'f', true},
+    [FLAG_JOBS] = {"--jobs", 'j', true},
+    [FLAG_IN] = {"--in", 0, true},
+    [FLAG_UNORDERED] = {"--unordered", 0, false},
+    [FLAG_RETRIES] = {"--retries", 0, true},
+    [FLAG_NULL] = {"--null", '0', false},
 };
 
 static const struct verb {

@@ -43,7 +43,8 @@ static bool wait_until(const struct call *call, short events, uint64_t deadline)
 {
     uint64_t now = deadline == FOREVER ? 0 : MIN(console_now(), deadline);
     struct timespec left = {(time_t)((deadline - now) / SECOND), (long)((deadline - now) % SECOND)};
-    return ppoll(&(struct pollfd){call->fd, events, 0}, 1, deadline == FOREVER ? NULL : &left, NULL);
+    return ppoll(&(struct pollfd){call->fd, events, 0}, 1, deadline == FOREVER ? NULL : &left,
+                 NULL);
 }
 
 void call_receive(struct call *call)
@@ -141,7 +142,8 @@ static bool try_once(struct call *call)
         give_up(call, STATUS_UNREACHABLE, error.text);
     } else if (!call_next(call, &frame, deadline)) {
         give_up(call, STATUS_UNREACHABLE, "bonsai does not answer");
-    } else if (!frame_open(&frame, FRAME_GREETING, &call->head.echo, sizeof call->head.echo, &none) ||
+    } else if (!frame_open(&frame, FRAME_GREETING, &call->head.echo, sizeof call->head.echo,
+                           &none) ||
                call->head.echo.version != PROTOCOL_VERSION) {
         call_reject(call);
     } else {

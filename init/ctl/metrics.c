@@ -99,7 +99,8 @@ static void write_states(struct buffer *out, const struct snapshot *snapshot)
             continue;
         for (enum label label = 0; label <= LABEL_FAILED; label++) {
             begin_sample(out, "state", &at.node);
-            buffer_format(out, ",state=\"%s\"} %d\n", label_name(label), label == at.node.head.label);
+            buffer_format(out, ",state=\"%s\"} %d\n", label_name(label),
+                          label == at.node.head.label);
         }
     }
     introduce(out, "tasks", "gauge", "Tasks of `map` that are running.");

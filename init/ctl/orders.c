@@ -78,7 +78,8 @@ int verb_wait(const struct command_line *line)
 
 int verb_signal(const struct command_line *line)
 {
-    struct call call = {.head = {.operation = OP_SIGNAL, .number = signal_parse(line->operands[0])}};
+    struct call call = {
+        .head = {.operation = OP_SIGNAL, .number = signal_parse(line->operands[0])}};
     if (!call.head.number)
         return console_complain(STATUS_USAGE, "there is no signal %s", line->operands[0]);
     call_begin(&call, line->operands + 1, line->count - 1);
@@ -163,7 +164,8 @@ static int add_from_file(const char *supervisor, const char *file)
 {
     CLEANUP(buffer_free) struct buffer yaml = {0};
     bool is_input = text_equal(file, "-");
-    int result = is_input ? read_input(&yaml) : files_read(file, MOST_FILE_BYTES, 60 * SECOND, &yaml);
+    int result =
+        is_input ? read_input(&yaml) : files_read(file, MOST_FILE_BYTES, 60 * SECOND, &yaml);
     if (result < 0)
         return console_complain(STATUS_FAILED, "cannot read %s: %s", file, strerror(-result));
     if (strlen(buffer_text(&yaml)) != yaml.length)

@@ -20,7 +20,8 @@ static int look_at(const char *name, struct sighting *sighting)
         return snapshot_free(&snapshot);
     SNAPSHOT_EACH(at, &snapshot) {
         const struct node_head *head = &at.node.head;
-        if (head->flags & (NODE_TASK | NODE_SCHEDULED) || (head->depth && head->label == LABEL_STOPPED))
+        if (head->flags & (NODE_TASK | NODE_SCHEDULED) ||
+            (head->depth && head->label == LABEL_STOPPED))
             continue;
         sighting->lives += head->life;
         sighting->is_well &= (head->label == LABEL_RUNNING || head->label == LABEL_DONE) &&

@@ -13,7 +13,8 @@ struct snapshot {
 
 #define EVERY_LEVEL UINT32_MAX
 
-/* `name` may be NULL. Follow with snapshot_free, which gives the exit status, even if this fails. */
+/* `name` may be NULL. Follow with snapshot_free, which gives the exit status, even if this fails.
+ */
 bool snapshot_take(struct snapshot *snapshot, const char *name, uint32_t levels);
 enum exit_status snapshot_free(struct snapshot *snapshot);
 

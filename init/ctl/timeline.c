@@ -41,7 +41,9 @@ static void draw_bar(struct drawing *drawing, const struct node_head *head, stru
     unsigned to = (unsigned)((double)(MIN(own.to, whole.to) - whole.from) * scale + 0.5);
     bool is_group = head->flags & NODE_SUPERVISOR;
     buffer_repeat(drawing->out, ' ', from);
-    drawing_colour(drawing, is_starting(head) ? COLOUR_YELLOW : is_group ? COLOUR_FAINT : COLOUR_GREEN);
+    drawing_colour(drawing, is_starting(head) ? COLOUR_YELLOW
+                            : is_group        ? COLOUR_FAINT
+                                              : COLOUR_GREEN);
     for (unsigned i = from; i < MAX(to, from + 1); i++)
         buffer_string(drawing->out, is_group ? "░" : "█");
     buffer_string(drawing->out, is_starting(head) ? "…" : "");

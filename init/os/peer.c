@@ -117,7 +117,8 @@ enum peer_standing peer_standing(pid_t pid)
         return PEER_UNSURE;
     long mode = field_of(status, "\nSeccomp:"), filters = field_of(status, "\nSeccomp_filters:");
     bool cut_short = (mode < 0 && own_mode >= 0) || (filters < 0 && own_filters >= 0);
-    if (cut_short || mode > own_mode || filters > own_filters || (own && is_in_lower_namespace(pid)))
+    if (cut_short || mode > own_mode || filters > own_filters ||
+        (own && is_in_lower_namespace(pid)))
         return PEER_LESSER;
     /* Before Linux 5.9 filters are not counted. */
     return mode > 0 && filters < 0 ? PEER_UNSURE : PEER_EQUAL;
@@ -141,7 +142,7 @@ int peer_descends_from(pid_t pid, pid_t ancestor)
 bool peer_is_init(pid_t pid)
 {
     char status[STATUS_SIZE];
-    return pid == 1 || (pid > 0 && read_own_status(status) &&
-                        read_file(pid, "status", status, sizeof status) &&
-                        field_of(status, "\nNSpid:") == 1);
+    return pid == 1 ||
+           (pid > 0 && read_own_status(status) && read_file(pid, "status", status, sizeof status) &&
+            field_of(status, "\nNSpid:") == 1);
 }

@@ -224,12 +224,13 @@ static void wait_and_read(struct map *map)
 {
     struct pollfd *slots = map->slots, *pipes = slots + SLOT_PIPES;
     uint32_t count = map->channel_count * map->streams;
-    slots[SLOT_SOCKET] = (struct pollfd){map->call.fd, POLLIN | (map->tasks.length ? POLLOUT : 0), 0};
+    slots[SLOT_SOCKET] =
+        (struct pollfd){map->call.fd, POLLIN | (map->tasks.length ? POLLOUT : 0), 0};
     slots[SLOT_INPUT] = (struct pollfd){wants_input(map) ? STDIN_FILENO : -1, POLLIN, 0};
     for (uint32_t i = 0; i < count; i++) {
         struct channel *channel = &map->channels[i / map->streams];
-        bool is_read =
-            channel->speech && !channel->is_closed && collator_room(&map->collator, channel->speech);
+        bool is_read = channel->speech && !channel->is_closed &&
+                       collator_room(&map->collator, channel->speech);
         pipes[i] = (struct pollfd){is_read ? channel->fds[i % map->streams] : -1, POLLIN, 0};
     }
     poll(slots, SLOT_PIPES + count, map->progress.is_enabled ? 100 : -1);

@@ -25,7 +25,8 @@ void progress_begin(struct progress *progress)
 static void write_figures(struct buffer *out, const struct progress *progress, uint64_t total,
                           uint64_t elapsed)
 {
-    buffer_format(out, total ? " %" PRIu64 "/%" PRIu64 : " %" PRIu64 " done", progress->done, total);
+    buffer_format(out, total ? " %" PRIu64 "/%" PRIu64 : " %" PRIu64 " done", progress->done,
+                  total);
     if (progress->failed)
         buffer_format(out, ", %" PRIu64 " failed", progress->failed);
     buffer_string(out, ", ");

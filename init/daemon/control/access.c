@@ -27,7 +27,8 @@ static bool confines_user(const struct child_spec *spec, uid_t uid)
     const struct confinement_spec *asked = &spec->worker->confinement;
     const struct identity *identity = confinement_identity(spec->worker->setup->confinement);
     return (identity ? identity->uid : geteuid()) == uid &&
-           (asked->seccomp.kind != SECCOMP_NONE || asked->capabilities_kind == CAPABILITIES_EXACTLY);
+           (asked->seccomp.kind != SECCOMP_NONE ||
+            asked->capabilities_kind == CAPABILITIES_EXACTLY);
 }
 
 static bool may_be_confined_worker(const struct client *client)

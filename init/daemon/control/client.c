@@ -125,8 +125,8 @@ void client_flush(struct client *client)
     struct buffer *out = &client->out;
     if (client->is_blocked || client->sent == out->length)
         return;
-    ssize_t count = send(client->socket.fd, out->data + client->sent, out->length - client->sent,
-                         MSG_NOSIGNAL);
+    ssize_t count =
+        send(client->socket.fd, out->data + client->sent, out->length - client->sent, MSG_NOSIGNAL);
     if (count < 0 && errno != EAGAIN) {
         client->stage = CLIENT_GONE;
         count = (ssize_t)(out->length - client->sent);

@@ -87,7 +87,8 @@ void follow_logs(struct client *client, struct words words)
         return;
     NODE_EACH_BELOW(node, top)
         if (top->group)
-            client->name_width = MAX(client->name_width, node->group ? 1 : strlen(node->spec->name));
+            client->name_width =
+                MAX(client->name_width, node->group ? 1 : strlen(node->spec->name));
     NODE_EACH_BELOW(node, top) {
         if (!node->group && !client->out.failed)
             output_recent(&worker_of(node)->output, false, send_line, client);
@@ -125,15 +126,15 @@ void follow_any_change(struct client *client)
 static const char *event_name(const struct notice *notice)
 {
     static const char *const NAMES[] = {
-        [NOTICE_ADDED] = "added",    [NOTICE_STATE] = "state",    [NOTICE_WANT] = "state",
-        [NOTICE_STABLE] = "state",   [NOTICE_CONCLUDED] = "exit", [NOTICE_OVERDUE] = "overdue",
-        [NOTICE_STUCK] = "stuck",    [NOTICE_RESPECIFIED] = NULL, [NOTICE_REMOVED] = "removed",
+        [NOTICE_ADDED] = "added",  [NOTICE_STATE] = "state",    [NOTICE_WANT] = "state",
+        [NOTICE_STABLE] = "state", [NOTICE_CONCLUDED] = "exit", [NOTICE_OVERDUE] = "overdue",
+        [NOTICE_STUCK] = "stuck",  [NOTICE_RESPECIFIED] = NULL, [NOTICE_REMOVED] = "removed",
     };
     const struct node *node = notice->node;
-    bool is_unseen = notice->kind == NOTICE_WANT
-                         ? node->state != STATE_DOWN || node->retired
-                         : notice->kind == NOTICE_STATE && node->on_probation &&
-                               node->state == STATE_UP;
+    bool is_unseen =
+        notice->kind == NOTICE_WANT
+            ? node->state != STATE_DOWN || node->retired
+            : notice->kind == NOTICE_STATE && node->on_probation && node->state == STATE_UP;
     return is_unseen ? NULL : NAMES[notice->kind];
 }
 
@@ -162,7 +163,9 @@ static void send_event(struct client *client, const struct notice *notice)
     struct buffer *out = &client->out;
     const struct node *node = notice->node;
     bool is_exit = notice->kind == NOTICE_CONCLUDED;
-    pid_t pid = node->group ? 0 : is_exit ? worker_of(node)->last_pid : worker_of(node)->process.pid;
+    pid_t pid = node->group ? 0
+                : is_exit   ? worker_of(node)->last_pid
+                            : worker_of(node)->process.pid;
     size_t start = frame_begin(out, FRAME_OUT, NULL, 0);
     buffer_string(out, "{\"time\":\"");
     write_time(out);

@@ -229,8 +229,8 @@ static void see_end(struct await *await, const struct node *ended)
     if (is_own && one_shot && !ended->last.failed)
         meet(await);
     else if (await->goal == GOAL_STARTED &&
-             (is_own || (ended->last.failed && ended->role == ROLE_CONFIGURED &&
-                         !node_is_scheduled(ended))))
+             (is_own ||
+              (ended->last.failed && ended->role == ROLE_CONFIGURED && !node_is_scheduled(ended))))
         lose_to_end(await->job, ended);
 }
 

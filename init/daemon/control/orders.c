@@ -29,7 +29,8 @@ static void refuse(struct client *client, int result, const struct node *node)
     else if (node->role == ROLE_TASK)
         client_fail(client, "%s is a task, which can only be stopped", name);
     else
-        client_fail(client, "%s was not added at run time: take it out of the file and reload", name);
+        client_fail(client, "%s was not added at run time: take it out of the file and reload",
+                    name);
 }
 
 /* Its supervisor is on its way up, so there is nothing to do but wait. */

@@ -239,7 +239,8 @@ int control_connect_task(struct daemon *daemon, struct worker *worker, struct sp
         if (fcntl(task->fds[i], F_SETFL, 0) < 0)
             return -errno;
     spawn_lend(spawn, task->fds[0], STDOUT_FILENO);
-    spawn_lend(spawn, task->fds[worker_spec(worker)->merge_stderr ? 0 : streams - 1], STDERR_FILENO);
+    spawn_lend(spawn, task->fds[worker_spec(worker)->merge_stderr ? 0 : streams - 1],
+               STDERR_FILENO);
     return 0;
 }
 

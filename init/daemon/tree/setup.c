@@ -25,6 +25,11 @@ static const char *find_variable(const char *const *variables, size_t count, con
     return NULL;
 }
 
+bool setup_is_per_process(const char *variable)
+{
+    return find_variable(PER_PROCESS, COUNT_OF(PER_PROCESS), variable);
+}
+
 int setup_base_environment(struct arena *arena, struct strings *env)
 {
     size_t count = 0;
@@ -35,7 +40,7 @@ int setup_base_environment(struct arena *arena, struct strings *env)
         return -ENOMEM;
     *env = (struct strings){.items = items};
     for (size_t i = 0; i < count; i++)
-        if (!find_variable(PER_PROCESS, COUNT_OF(PER_PROCESS), environ[i]))
+        if (!setup_is_per_process(environ[i]))
             items[env->count++] = environ[i];
     return 0;
 }

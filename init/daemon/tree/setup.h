@@ -17,6 +17,9 @@ struct setup {
     struct held_socket **sockets; /* one for each `listen` address */
 };
 
+/* Whether NAME=VALUE is one that each process gets afresh, and so never inherits. */
+bool setup_is_per_process(const char *variable);
+
 /* Our environment without the variables that belong to one process. */
 int setup_base_environment(struct arena *arena, struct strings *env);
 
