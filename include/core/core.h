@@ -98,8 +98,9 @@ struct core {
     struct heap deadlines;
     uint64_t now;
     uint64_t random;
-    uint32_t awaited;    /* the nodes that successors wait for */
-    bool exit_when_idle; /* the caller's to set, before core_open or a commit */
+    uint32_t awaited;        /* the nodes that successors wait for */
+    struct node *successors; /* every successor is below it */
+    bool exit_when_idle;     /* the caller's to set, before core_open or a commit */
     bool hurrying, killing;
     bool finished, finish_told;
 };

@@ -296,6 +296,8 @@ void core_commit(struct core *core, uint64_t now, struct plan *plan)
             respecify(core, step);
         }
     }
+    if (core->awaited && core->successors != plan->steps->node)
+        core->successors = core->successors ? core->root : plan->steps->node;
     for (const struct plan_step *step = plan->steps; step < end; step++)
         if (continues_supervisor(step))
             resettle(core, step->node);

@@ -158,14 +158,25 @@ static void forget(struct core *core, struct node *node)
     if (list_holds(&core->queue, &node->queued))
         list_remove(&core->queue, &node->queued);
     core->awaited -= node->awaited;
+    if (core->successors == node)
+        core->successors = core->root;
     for (struct node *above = node->parent; above; above = above->parent)
         if (above->group->cause == node)
             above->group->cause = NULL;
 }
 
+static void release_successors(struct core *core)
+{
+    NODE_EACH_BELOW(node, core->successors) {
+        if (node->successor)
+            node_queue(core, node);
+        node->successor = false;
+    }
+    core->successors = NULL;
+}
+
 void node_remove(struct core *core, struct node *node)
 {
-    bool had_successors = core->awaited;
     NODE_EACH_BELOW(each, node)
         forget(core, each);
     struct node *parent = node->parent;
@@ -175,11 +186,8 @@ void node_remove(struct core *core, struct node *node)
     node_discard(core, node);
     node_changed(core, parent);
 
-    if (had_successors && !core->awaited) {
-        NODE_EACH_BELOW(each, core->root)
-            each->successor = false;
-        node_queue_all(core);
-    }
+    if (!core->awaited)
+        release_successors(core);
 }
 
 static bool names_are_free(const struct core *core, const struct child_spec *spec)
