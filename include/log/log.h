@@ -51,6 +51,9 @@ void log_reopen(struct log *log);
 /* Bytes that were dropped in all, those of closed outputs and of failed writes included. */
 uint64_t log_dropped(const struct log *log);
 
+/* The time of day in RFC 3339, valid until the next call. */
+const char *log_stamp(struct log *log);
+
 /* The width that prefixes are padded to. It only grows. */
 void log_widen(struct log *log, size_t name_length);
 
@@ -125,7 +128,7 @@ void output_init(struct output *output);
 int output_begin(struct log *log, struct output *output, const char *name,
                  const struct route *route, int fds[2]);
 
-/* Moves to an equal name and route, so that the old ones can be freed. */
+/* Moves to another name and route, so that the old ones can be freed. During a life, equal ones. */
 void output_rebind(struct log *log, struct output *output, const char *name,
                    const struct route *route);
 

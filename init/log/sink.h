@@ -4,11 +4,10 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
 #include "log/log.h"
 
 #include <sys/stat.h>
+#include <sys/types.h>
 
 /* A queue is address space; only what has been used is memory. */
 enum {

@@ -33,6 +33,3 @@ struct log {
     char file_queue[QUEUE_SIZE]; /* for every regular file, since a write to one leaves nothing */
     char intake[LINE_LIMIT + READ_LIMIT]; /* a held start of a line, then what was just read */
 };
-
-/* The time of day in RFC 3339, valid until the next call. */
-const char *log_stamp(struct log *log);

@@ -160,6 +160,13 @@ static bool hold(struct backlog *backlog, const char *text, size_t length)
     return true;
 }
 
+/* How much more the sink is sure to have room for, after `held` bytes. */
+static size_t room_after(const struct delivery *delivery, size_t held)
+{
+    struct buffer space = sink_space(delivery->lane->sink, delivery->stream, QUEUE_MESSAGES);
+    return style_intake(&delivery->style, space.capacity - space.length, held);
+}
+
 /* There is room for the held bytes in front of `text`. */
 static void deliver(struct delivery *delivery, char *text, size_t length, bool last)
 {
@@ -176,8 +183,10 @@ static void deliver(struct delivery *delivery, char *text, size_t length, bool l
     }
     size_t used = deliver_lines(delivery, text, length, last);
     /* With no memory to hold the start of a line, it goes out as a piece. */
-    if (used < length && !hold(backlog, text + used, length - used))
+    if (used < length && !hold(backlog, text + used, length - used)) {
+        delivery->dropping |= !room_after(delivery, length - used);
         deliver_lines(delivery, text + used, length - used, true);
+    }
     if (backlog && !backlog->held.length && backlog->held.capacity > HELD_KEPT)
         buffer_free(&backlog->held);
 }
@@ -185,11 +194,9 @@ static void deliver(struct delivery *delivery, char *text, size_t length, bool l
 /* How much to read: 0 if the sink has no room at all. */
 static size_t delivery_limit(struct delivery *delivery)
 {
-    struct sink *sink = delivery->lane->sink;
-    struct buffer space = sink_space(sink, delivery->stream, QUEUE_MESSAGES);
-    size_t held = delivery->backlog ? delivery->backlog->held.length : 0;
-    size_t limit = style_intake(&delivery->style, space.capacity - space.length, held);
-    delivery->dropping = delivery->lane->lossy && (!limit || sink->lent >= QUEUE_LOAN);
+    const struct lane *lane = delivery->lane;
+    size_t limit = room_after(delivery, delivery->backlog ? delivery->backlog->held.length : 0);
+    delivery->dropping = lane->lossy && (!limit || lane->sink->lent >= QUEUE_LOAN);
     return delivery->dropping ? READ_LIMIT : MIN(limit, (size_t)READ_LIMIT);
 }
 
