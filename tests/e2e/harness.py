@@ -252,7 +252,7 @@ class Init:
             value = condition()
             assert value or running, f"bonsai ended with {self.status} before {what or condition}"
             return value
-        return wait_for(check, what)
+        return wait_for(check, what or condition)
 
     def wait_stdout(self, text, count=1):
         self.wait_for(lambda: self.stdout.count(text) >= count, f"{text!r} on stdout")
