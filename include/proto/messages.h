@@ -81,8 +81,9 @@ enum node_flag {
     NODE_TASK = 1 << 7,
     NODE_HAS_ENDED = 1 << 8,
     NODE_LAST_FAILED = 1 << 9,
-    NODE_NEVER_RAN = 1 << 10, /* its last life did not reach exec */
-    NODE_RETIRED = 1 << 11,   /* on its way out, and another may have its name already */
+    NODE_NEVER_RAN = 1 << 10,  /* its last life did not reach exec */
+    NODE_CANNOT_RUN = 1 << 11, /* and that was for a missing or unusable program */
+    NODE_RETIRED = 1 << 12,    /* on its way out, and another may have its name already */
 };
 
 /* Times count from the start of the tree, and are FOREVER where there is none. */

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -180,6 +181,16 @@ void call_begin(struct call *call, const char *const *words, size_t count)
 void call_begin_named(struct call *call, const char *const *names, size_t count)
 {
     call_begin(call, count ? names : (const char *[]){""}, MAX(count, 1));
+}
+
+void call_begin_shutdown(struct call *call, uint32_t status, uint32_t flags)
+{
+    sigset_t term;
+    sigemptyset(&term);
+    sigaddset(&term, SIGTERM);
+    sigprocmask(SIG_BLOCK, &term, NULL);
+    call->head = (struct request_head){.operation = OP_SHUTDOWN, .flags = flags, .number = status};
+    call_begin(call, NULL, 0);
 }
 
 static bool more_output_is_here(const struct call *call)

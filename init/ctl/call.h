@@ -27,6 +27,9 @@ void call_begin(struct call *call, const char *const *words, size_t count);
 /* The same for a request that takes names: none means the root. */
 void call_begin_named(struct call *call, const char *const *names, size_t count);
 
+/* Leaves TERM blocked, since bonsai sends that to whatever is left, and so perhaps to us. */
+void call_begin_shutdown(struct call *call, uint32_t status, uint32_t flags);
+
 /*
  * The next frame, which lasts until the next call. False at the end, or once `deadline` has passed.
  * Errors are dealt with here.

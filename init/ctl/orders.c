@@ -125,18 +125,16 @@ static void leave_content(int signal_number)
 
 int verb_shutdown(const struct command_line *line)
 {
-    struct call call = {.head = {.operation = OP_SHUTDOWN, .number = NO_NUMBER}};
-    if (line->count && !parse_number("STATUS", line->operands[0], 0, 255, &call.head.number))
+    struct call call = {0};
+    uint32_t status = NO_NUMBER;
+    if (line->count && !parse_number("STATUS", line->operands[0], 0, 255, &status))
         return STATUS_USAGE;
-    /* Last of all bonsai sends TERM to whatever is left in the container, and so to us. */
-    sigset_t term;
-    sigemptyset(&term);
-    sigaddset(&term, SIGTERM);
-    sigprocmask(SIG_BLOCK, &term, NULL);
-    call_begin(&call, NULL, 0);
+    call_begin_shutdown(&call, status, 0);
+    sigset_t none;
+    sigemptyset(&none);
     if (!call.has_ended)
         signal(SIGTERM, leave_content);
-    sigprocmask(SIG_UNBLOCK, &term, NULL);
+    sigprocmask(SIG_SETMASK, &none, NULL);
     return call_finish(&call);
 }
 

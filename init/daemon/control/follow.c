@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <time.h>
 
 enum {
     BACKLOG_BYTES = 1 << 20
@@ -138,16 +137,6 @@ static const char *event_name(const struct notice *notice)
     return is_unseen ? NULL : NAMES[notice->kind];
 }
 
-static void write_time(struct buffer *out)
-{
-    struct timespec now = {0};
-    struct tm utc = {0};
-    clock_gettime(CLOCK_REALTIME, &now);
-    gmtime_r(&now.tv_sec, &utc);
-    buffer_format(out, "%04d-%02d-%02dT%02d:%02d:%02d.%03ldZ", utc.tm_year + 1900, utc.tm_mon + 1,
-                  utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec, now.tv_nsec / 1000000);
-}
-
 static void write_exit(struct buffer *out, const struct node *node)
 {
     char text[1024];
@@ -168,7 +157,7 @@ static void send_event(struct client *client, const struct notice *notice)
                             : worker_of(node)->process.pid;
     size_t start = frame_begin(out, FRAME_OUT, NULL, 0);
     buffer_string(out, "{\"time\":\"");
-    write_time(out);
+    buffer_string(out, log_stamp(client->daemon->log));
     buffer_format(out, "\",\"event\":\"%s\",\"name\":", event_name(notice));
     json_string(out, node->spec->name);
     buffer_format(out, ",\"kind\":\"%s\",\"state\":\"%s\",\"restarts\":%u,\"pid\":",

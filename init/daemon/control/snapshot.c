@@ -24,6 +24,7 @@ static uint16_t flags_of(const struct node *node)
            (rules && rules->replicated ? NODE_REPLICATED : 0) |
            (node->role == ROLE_TASK ? NODE_TASK : 0) | (node->ended_at ? NODE_HAS_ENDED : 0) |
            (node->last.failed ? NODE_LAST_FAILED : 0) | (node->retired ? NODE_RETIRED : 0) |
+           (end == END_CANNOT_RUN ? NODE_CANNOT_RUN : 0) |
            (end == END_CANNOT_RUN || end == END_SETUP_FAILED ? NODE_NEVER_RAN : 0);
 }
 
