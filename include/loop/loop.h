@@ -54,6 +54,9 @@ struct loop {
     _Alignas(uint64_t) char state[LOOP_STATE_SIZE]; /* the backend's */
 };
 
+/* Whether loop_open could use this backend, at the cost of one system call. */
+int loop_check(enum loop_choice choice, struct error *error);
+
 /* Descriptors from `capacity` up cannot be watched. */
 int loop_open(struct loop *loop, enum loop_choice choice, size_t capacity, struct error *error);
 void loop_close(struct loop *loop);

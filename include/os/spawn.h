@@ -77,6 +77,7 @@ struct spawner {
     struct lane_report *reports;
     void *owners[SPAWN_LANES];
     uint64_t started_at[SPAWN_LANES];
+    unsigned lane_count;
     uint64_t busy;    /* bit n: lane n is in flight */
     uint64_t touched; /* the lanes whose pages are in memory */
     int parking[SPAWN_PARKING];
@@ -87,8 +88,8 @@ struct spawner {
     struct rlimit file_limit; /* for children; zeroed, they inherit ours */
 };
 
-int spawner_open(struct spawner *spawner);
-void spawner_close(struct spawner *spawner);
+/* Unless it is `for_many`, it has one lane, and cannot confine: that is quicker to set up. */
+int spawner_open(struct spawner *spawner, bool for_many);
 
 /*
  * For a tree. A child copies our descriptors only up to the highest that it needs, so those are

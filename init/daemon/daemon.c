@@ -31,15 +31,18 @@ static int choose_backend(enum loop_choice *choice, struct error *error)
     return 0;
 }
 
-static int open_basics(struct daemon *daemon, struct error *error)
+static int open_log(struct daemon *daemon)
 {
-    enum loop_choice choice = LOOP_BEST;
-    int result = choose_backend(&choice, error);
+    const char *no_colour = getenv("NO_COLOR");
+    struct log_options options = {
+        .colour_allowed = !no_colour || !*no_colour, .tap = tree_hear_line, .context = daemon};
+    return log_open(&daemon->log, &daemon->loop, &options);
+}
+
+static int open_loop(struct daemon *daemon, enum loop_choice choice, struct error *error)
+{
+    int result = signals_open(daemon);
     if (result < 0)
-        return result;
-    if ((result = spawner_open(&daemon->processes.spawner)) < 0)
-        return error_no_memory(error);
-    if ((result = signals_open(daemon)) < 0)
         return error_system(error, -result, "cannot receive signals");
     size_t capacity = (size_t)daemon->signals.fd + FEW_DESCRIPTORS;
     if (daemon->options->mode == MODE_TREE)
@@ -48,11 +51,9 @@ static int open_basics(struct daemon *daemon, struct error *error)
         return result;
     if ((result = watch_start(&daemon->loop, &daemon->signals, WATCH_READ)) < 0)
         return error_system(error, -result, "cannot receive signals");
-
-    const char *no_colour = getenv("NO_COLOR");
-    struct log_options options = {
-        .colour_allowed = !no_colour || !*no_colour, .tap = tree_hear_line, .context = daemon};
-    return log_open(&daemon->log, &daemon->loop, &options) < 0 ? error_no_memory(error) : 0;
+    if (daemon->options->verbose)
+        log_message(daemon->log, "using %s", loop_backend_name(&daemon->loop));
+    return 0;
 }
 
 static void become_parent(struct daemon *daemon)
@@ -69,18 +70,26 @@ static void become_parent(struct daemon *daemon)
 
 static int start(struct daemon *daemon, struct error *error)
 {
-    const struct options *options = daemon->options;
-    int result = open_basics(daemon, error);
-    if (result < 0)
+    enum mode mode = daemon->options->mode;
+    enum loop_choice choice = LOOP_BEST;
+    int result = choose_backend(&choice, error);
+    if (result < 0 || (result = loop_check(choice, error)) < 0)
         return result;
+    if (spawner_open(&daemon->processes.spawner, mode == MODE_TREE) < 0 || open_log(daemon) < 0)
+        return error_no_memory(error);
     become_parent(daemon);
-    if (options->verbose)
-        log_message(daemon->log, "using %s", loop_backend_name(&daemon->loop));
+    /* A wrapped command goes first: the loop is set up while it execs. */
+    loop_tick(&daemon->loop);
+    if (mode == MODE_WRAP)
+        command_start(daemon);
+    if ((result = open_loop(daemon, choice, error)) < 0) {
+        command_kill(daemon);
+        return result;
+    }
+    process_watch(daemon, &daemon->command.process);
     if (daemon->in_machine)
         buttons_open(daemon);
-    if (options->mode == MODE_WRAP)
-        command_start(daemon);
-    return options->mode == MODE_TREE ? tree_open(daemon, error) : 0;
+    return mode == MODE_TREE ? tree_open(daemon, error) : 0;
 }
 
 /* Does a bounded amount of what is due. Returns when there will be more. */
@@ -99,7 +108,7 @@ int daemon_run(struct daemon *daemon)
 {
     struct error error;
     if (start(daemon, &error) < 0) {
-        if (daemon->log)
+        if (daemon->loop.backend && daemon->log)
             log_flush(daemon->log);
         dprintf(STDERR_FILENO, "bonsai: %s\n", error.text);
         tree_close(daemon);

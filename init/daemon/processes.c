@@ -82,6 +82,12 @@ static void on_pidfd(struct loop *loop, struct watch *watch, unsigned events)
     daemon->processes.sweep_due = true;
 }
 
+void process_watch(struct daemon *daemon, struct process *process)
+{
+    if (process->pid && watch_start(&daemon->loop, &process->pidfd, WATCH_READ) < 0)
+        watch_close(&daemon->loop, &process->pidfd);
+}
+
 int process_start(struct daemon *daemon, struct process *process, const struct process_kind *kind,
                   struct spawn *spawn)
 {
@@ -93,8 +99,8 @@ int process_start(struct daemon *daemon, struct process *process, const struct p
     *process =
         (struct process){.pidfd = {.ready = on_pidfd, .fd = pidfd}, .kind = kind, .pid = pid};
     table_add(&processes->table, &process->by_pid, (uint32_t)pid);
-    if (pidfd >= 0 && watch_start(&daemon->loop, &process->pidfd, WATCH_READ) < 0)
-        watch_close(&daemon->loop, &process->pidfd);
+    if (daemon->loop.backend)
+        process_watch(daemon, process);
     processes->fork_mark += pid != processes->last_pid + 1;
     processes->last_pid = pid;
     processes->last_spawn_at = daemon->loop.now;
@@ -174,12 +180,15 @@ void processes_sweep(struct daemon *daemon)
 static uint64_t settle_spawns(struct daemon *daemon)
 {
     struct processes *processes = &daemon->processes;
+    /* Nothing waits for a wrapped command's exec: if that fails, its exit says so. */
+    if (!daemon_has_tree(daemon))
+        return FOREVER;
     if (!processes->spawner.busy) {
         spawner_trim(&processes->spawner);
         return FOREVER;
     }
     /* Blocking is for when there is nothing better to do. */
-    if (!daemon_has_tree(daemon) || tree_deadline(daemon) > daemon->loop.now)
+    if (tree_deadline(daemon) > daemon->loop.now)
         spawner_wait(&processes->spawner, young_since(daemon), SPAWN_WAIT);
     uint64_t age = loop_tick(&daemon->loop) - processes->last_spawn_at;
     for (struct process *process; (process = spawner_finished(&processes->spawner));)

@@ -48,6 +48,9 @@ void processes_reserve(struct processes *processes, size_t count);
 int process_start(struct daemon *daemon, struct process *process, const struct process_kind *kind,
                   struct spawn *spawn);
 
+/* For a process that was started before the loop was open. */
+void process_watch(struct daemon *daemon, struct process *process);
+
 /* To the process, or to its group. Does nothing once it has been reaped. */
 void process_signal(const struct process *process, int signal_number, bool whole_group);
 

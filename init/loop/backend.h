@@ -25,4 +25,7 @@ struct backend {
     int (*wait)(void *state, uint64_t timeout, struct readiness found[TURN_EVENTS]);
 };
 
+/* 0, or why the kernel or a seccomp filter refuses io_uring. */
+int io_uring_refusal(void);
+
 extern const struct backend BACKEND_IO_URING, BACKEND_EPOLL;

@@ -40,6 +40,13 @@ static int open_ring(void *state, size_t capacity)
     return result;
 }
 
+int io_uring_refusal(void)
+{
+    /* Only a call that is allowed gets as far as the missing parameters. */
+    int result = io_uring_setup(1, NULL);
+    return result == -EFAULT ? 0 : result;
+}
+
 static void close_ring(void *state)
 {
     io_uring_queue_exit(state);

@@ -30,6 +30,12 @@ static int open_backend(struct loop *loop, const struct backend *backend)
     return backend->open(loop->state, loop->capacity);
 }
 
+int loop_check(enum loop_choice choice, struct error *error)
+{
+    int result = choice == LOOP_IO_URING ? io_uring_refusal() : 0;
+    return result < 0 ? error_system(error, -result, "io_uring is not available") : 0;
+}
+
 int loop_open(struct loop *loop, enum loop_choice choice, size_t capacity, struct error *error)
 {
     *loop = (struct loop){.capacity = capacity};
@@ -43,7 +49,9 @@ int loop_open(struct loop *loop, enum loop_choice choice, size_t capacity, struc
         result = open_backend(loop, &BACKEND_EPOLL);
     if (result < 0) {
         munmap(loop->watches, capacity * sizeof *loop->watches);
-        return error_system(error, -result, "%s is not available", loop->backend->name);
+        result = error_system(error, -result, "%s is not available", loop->backend->name);
+        *loop = (struct loop){0};
+        return result;
     }
     loop_tick(loop);
     return 0;

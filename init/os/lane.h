@@ -19,6 +19,7 @@ struct lane_report {
 /* The child's stack ends where its lane begins, so that a spawn usually touches one page. */
 struct lane {
     struct lane_report *report;
+    struct lane_report own_report; /* where there is one lane */
     struct rlimit file_limit;
     bool shares_descriptors, shares_memory;
     pid_t pid;

@@ -37,35 +37,38 @@ static void *map(size_t size, int flags)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-int spawner_open(struct spawner *spawner)
+static int share_reports(struct spawner *spawner)
 {
+    spawner->reports = map(SPAWN_LANES * sizeof *spawner->reports, MAP_SHARED);
+    return spawner->reports ? 0 : -ENOMEM;
+}
+
+int spawner_open(struct spawner *spawner, bool for_many)
+{
+    unsigned count = for_many ? SPAWN_LANES : 1;
     *spawner = (struct spawner){
-        .lanes = map((size_t)SPAWN_LANES * LANE_SIZE, MAP_PRIVATE | MAP_NORESERVE | MAP_STACK),
-        .reports = map(SPAWN_LANES * sizeof(struct lane_report), MAP_SHARED),
-        .can_share_descriptors = raw_syscall(SYS_close_range, ~0U, ~0U, 0) == 0,
+        .lanes = map((size_t)count * LANE_SIZE, MAP_PRIVATE | MAP_NORESERVE | MAP_STACK),
+        .lane_count = count,
         .can_share_memory = true,
         .has_pidfds = true,
     };
-    if (!spawner->lanes || !spawner->reports)
+    if (!spawner->lanes)
         return -ENOMEM;
+    if (!for_many) {
+        spawner->reports = &lane_at(spawner, 0)->own_report;
+        return 0;
+    }
     /* A huge page would make the first spawn clear, and keep, two megabytes. */
-    madvise(spawner->lanes, (size_t)SPAWN_LANES * LANE_SIZE, MADV_NOHUGEPAGE);
-    return 0;
-}
-
-void spawner_close(struct spawner *spawner)
-{
-    for (unsigned i = 0; i < spawner->parking_count; i++)
-        close(spawner->parking[i]);
-    munmap(spawner->lanes, (size_t)SPAWN_LANES * LANE_SIZE);
-    munmap(spawner->reports, SPAWN_LANES * sizeof(struct lane_report));
+    madvise(spawner->lanes, (size_t)count * LANE_SIZE, MADV_NOHUGEPAGE);
+    spawner->can_share_descriptors = raw_syscall(SYS_close_range, ~0U, ~0U, 0) == 0;
+    return share_reports(spawner);
 }
 
 void spawner_reserve_parking(struct spawner *spawner, int filler)
 {
     spawner->filler = filler;
     while (spawner->can_share_descriptors && spawner->parking_count < SPAWN_PARKING) {
-        int place = fcntl(filler, F_DUPFD_CLOEXEC, CHEAP_DESCRIPTORS - SPAWN_PARKING);
+        int place = (int)raw_syscall(SYS_fcntl, filler, F_DUPFD_CLOEXEC, 0);
         if (place < 0)
             return;
         spawner->parking[spawner->parking_count++] = place;
@@ -74,9 +77,9 @@ void spawner_reserve_parking(struct spawner *spawner, int filler)
 
 struct spawn *spawn_begin(struct spawner *spawner)
 {
-    if (!~spawner->busy)
+    unsigned index = ~spawner->busy ? __builtin_ctzll(~spawner->busy) : SPAWN_LANES;
+    if (index >= spawner->lane_count)
         return NULL;
-    int index = __builtin_ctzll(~spawner->busy);
     spawner->touched |= UINT64_C(1) << index;
     struct spawn *spawn = &lane_at(spawner, index)->spawn;
     memset(spawn, 0, offsetof(struct spawn, variables));
@@ -234,6 +237,9 @@ pid_t spawn_start(struct spawner *spawner, struct spawn *spawn, void *owner, uin
     spawner->busy |= UINT64_C(1) << index;
     spawner->owners[index] = owner;
     spawner->started_at[index] = now;
+    /* An emulator made it fork, and its report cannot reach us: its exit status will have to do. */
+    if (!lane->shares_memory && lane->report == &lane->own_report)
+        *lane->report = (struct lane_report){.lock = FUTEX_OWNER_DIED};
     return pid;
 }
 
