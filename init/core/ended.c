@@ -40,7 +40,7 @@ static bool passes_on(const struct node *node)
 static bool work_was_cut_short(const struct node *node)
 {
     if (node->group)
-        return node->parent && (passes_on(node) || node->spec->policy->significant);
+        return passes_on(node) || node->spec->policy->significant;
     const struct node *parent = node->parent;
     bool significant = node->spec->policy->significant ||
                        (rules_of(parent)->replicated && parent->spec->policy->significant);
@@ -235,7 +235,7 @@ void node_ended(struct core *core, struct node *node, struct outcome outcome)
         if (one_shot && !outcome.failed)
             node_mark_ready(node);
         ruling = rule(core, node);
-    } else if (outcome.failed && work_was_cut_short(node)) {
+    } else if (node->parent && outcome.failed && work_was_cut_short(node)) {
         core_blame(core, node, failing_status(node));
     }
     /* To die of a stop is no failure, unless that has just become the tree's. */

@@ -45,7 +45,7 @@ static int plan_update(struct core *core, struct plan *plan, struct node *node,
 
 static bool was_scaled(const struct supervisor_spec *before, const struct supervisor_spec *after)
 {
-    return before && before->replicated && after->replicated &&
+    return before && after && before->replicated && after->replicated &&
            before->replicas == after->replicas && before->child_count != after->child_count;
 }
 
