@@ -32,6 +32,9 @@ struct config_source {
     } supervisord; /* its command line, which overrides [supervisord] */
 };
 
+/* Never FORMAT_BY_NAME. */
+enum config_format config_format_of(const struct config_source *source);
+
 int config_load(const struct config_host *host, const struct config_source *source,
                 struct config **config, struct error *error);
 

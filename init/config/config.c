@@ -16,7 +16,7 @@ static reader_function *const READERS[FORMAT_PROCFILE + 1] = {
     [FORMAT_PROCFILE] = procfile_read,
 };
 
-static enum config_format format_of(const struct config_source *source)
+enum config_format config_format_of(const struct config_source *source)
 {
     const char *name = text_base_name(source->path), *dot = strrchr(name, '.') ?: "";
     if (source->format != FORMAT_BY_NAME)
@@ -28,7 +28,7 @@ static enum config_format format_of(const struct config_source *source)
 
 static int read_document(struct reader *reader, struct doc **root)
 {
-    return READERS[format_of(reader->source)](reader, root);
+    return READERS[config_format_of(reader->source)](reader, root);
 }
 
 /* One reading and binding. It lives on the stack, and its document goes with it. */

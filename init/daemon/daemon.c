@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -68,7 +69,8 @@ static void become_parent(struct daemon *daemon)
         log_message(daemon->log, "not PID 1 and not a subreaper (-s), so orphans go elsewhere");
 }
 
-static int start(struct daemon *daemon, struct error *error)
+/* Not inlined, so that its frames are among those that trim_stack gives back. */
+__attribute__((noinline)) static int start(struct daemon *daemon, struct error *error)
 {
     enum mode mode = daemon->options->mode;
     enum loop_choice choice = LOOP_BEST;
@@ -104,6 +106,18 @@ static uint64_t work(struct daemon *daemon)
     return deadline;
 }
 
+/* Reading a file goes deeper into the stack than anything after it. */
+__attribute__((noinline)) static void trim_stack(void)
+{
+    enum {
+        DEPTH = 128 * 1024,
+        OWN_FRAMES = 1024
+    };
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    char *in_use = (char *)__builtin_frame_address(0) - OWN_FRAMES;
+    madvise(in_use - (uintptr_t)in_use % page - DEPTH, DEPTH, MADV_DONTNEED);
+}
+
 int daemon_run(struct daemon *daemon)
 {
     struct error error;
@@ -114,6 +128,8 @@ int daemon_run(struct daemon *daemon)
         tree_close(daemon);
         return daemon->options->usage_status;
     }
+    if (daemon_has_tree(daemon))
+        trim_stack();
     /* A stop that came during start-up means that nothing need start at all. */
     for (bool crowded = daemon_has_tree(daemon);;) {
         /* Among many busy descriptors, a TERM must not have to wait for its turn. */

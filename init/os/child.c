@@ -166,12 +166,8 @@ IN_CHILD int lane_run(void *argument)
     if (spawn->own_pid)
         write_decimal(spawn->own_pid, pid);
 
-    if (spawn->confinement) {
-        /* Its peers must not trace it while it has a copy of bonsai's memory and descriptors. */
-        must(lane, raw_syscall(SYS_prctl, PR_SET_DUMPABLE, 0), "forbid tracing");
-        if ((error = confinement_drop(spawn->confinement, &step)) < 0)
-            fail(lane, SPAWN_CONFINEMENT_FAILED, error, step);
-    }
+    if (spawn->confinement && (error = confinement_drop(spawn->confinement, &step)) < 0)
+        fail(lane, SPAWN_CONFINEMENT_FAILED, error, step);
     /* As its own user, so that it gets into no folder that it could not enter by itself. */
     if (spawn->directory)
         must(lane, raw_syscall(SYS_chdir, spawn->directory), SPAWN_STEP_DIRECTORY);

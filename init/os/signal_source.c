@@ -48,7 +48,8 @@ void signal_source_claim(crash_handler *on_crash)
         else
             raw_syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
     }
-    change_mask(SIG_UNBLOCK, FAULTS);
+    /* Not just unblocking: musl's first sigaction has unblocked the signals that it reserves. */
+    change_mask(SIG_SETMASK, ~FAULTS);
 }
 
 int signal_source_open(void)

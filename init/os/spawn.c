@@ -197,7 +197,8 @@ static pid_t launch(struct spawner *spawner, struct lane *lane, int *pidfd)
 {
     bool wants_pidfd = spawner->has_pidfds;
     for (;;) {
-        lane->shares_memory = spawner->can_share_memory && !lane->spawn.confinement && !lane->spawn.own_memory;
+        lane->shares_memory =
+            spawner->can_share_memory && !lane->spawn.confinement && !lane->spawn.own_memory;
         lane->shares_descriptors &= spawner->can_share_descriptors;
         int flags = SIGCHLD | (wants_pidfd ? CLONE_PIDFD : 0) |
                     (lane->shares_memory ? CLONE_VM : 0) |

@@ -85,8 +85,7 @@ static int make_plan(struct attempt *attempt, struct node *top, const struct chi
     *plan = (struct plan){.context = attempt, .compare = compare, .rescale = rescale};
     int result = core_plan(core, top, spec, plan);
     if (result == -EEXIST)
-        return error_set(attempt->error, EEXIST, "a dynamic child is already named %s",
-                         plan->clash);
+        return error_set(attempt->error, EEXIST, "another child is already named %s", plan->clash);
     if (result < 0)
         return attempt->result < 0 ? attempt->result
                                    : changes_explain_refusal(attempt->error, result, top);

@@ -24,6 +24,7 @@
 enum {
     STEP_ACTIONS = 1024,
     DESCRIPTORS_PER_WORKER = 5,
+    DESCRIPTORS_BESIDES = 128,
     ROOMY_DESCRIPTOR_LIMIT = 256
 };
 
@@ -149,8 +150,11 @@ void tree_make_room(struct daemon *daemon, const struct config *config)
 {
     log_widen(daemon->log, config->longest_name);
     size_t needed = (size_t)daemon->tree.worker_count * DESCRIPTORS_PER_WORKER;
+    /* Where descriptors are short, output needs them more: SIGCHLD can stand in for a pidfd. */
+    if (needed + DESCRIPTORS_BESIDES > daemon->loop.capacity)
+        daemon->processes.spawner.has_pidfds = false;
     if (needed > daemon->tree.descriptor_room) {
-        daemon->tree.descriptor_room = MIN(needed + 128, daemon->loop.capacity - 1);
+        daemon->tree.descriptor_room = MIN(needed + DESCRIPTORS_BESIDES, daemon->loop.capacity - 1);
         descriptors_grow(daemon->tree.null, daemon->tree.descriptor_room);
     }
 }
