@@ -23,14 +23,14 @@ struct invocation {
 struct personality {
     const char *names[3];
     enum tool tool;
+    int usage_status;
     const char *usage; /* the top of the help, with "%s" for the name */
     const char *version;
     int help_descriptor, version_descriptor;
     bool permutes;    /* takes flags from after the command too, as glibc's getopt does */
     bool abbreviates; /* takes any unambiguous start of a long flag */
-    uint64_t dropped_signals;
-    int usage_status;
     bool subreaper;
+    uint64_t dropped_signals;
     struct wrap_options wrap;
     /* Once the flags are read: applies the tool's variables and settles the mode. */
     void (*finish)(struct invocation *invocation);

@@ -1,57 +1,17 @@
 /* The supervisord and Procfile readers, on files in memory. */
-#include "base/text.h"
-#include "config/config.h"
-
-#include <errno.h>
-#include <fnmatch.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <string.h>
-
-#include <cmocka.h>
+#include "config_fixture.h"
 
 #define PROGRAM "[program:a]\ncommand=x\n"
 
-/* The host's callbacks take no context. The first file is the one under test. */
-static struct {
-    const char *path, *text;
-} files[] = {
-    {NULL, NULL},
-    {"/srv/conf.d/10.conf", "[program:b]\ncommand=%(here)s/b\n[include]\nfiles=other"},
-    {"/srv/conf.d/20.conf", "[program:a]\ncommand=later"},
-    {"/app/.env", "PORT=3000\nGREETING='hi ${there}'\n"},
-};
-
-static int read_file(const char *path, size_t limit, struct buffer *out)
-{
-    for (size_t i = 0; i < COUNT_OF(files); i++) {
-        if (text_equal(files[i].path, path)) {
-            buffer_string(out, files[i].text);
-            return out->length > limit ? -EFBIG : 0;
-        }
-    }
-    return -ENOENT;
-}
-
-static int match_files(const char *pattern, struct arena *arena, struct strings *paths)
-{
-    const char **items = arena_array(arena, COUNT_OF(files), sizeof *items);
-    *paths = (struct strings){items, 0};
-    for (size_t i = 0; i < COUNT_OF(files); i++)
-        if (fnmatch(pattern, files[i].path, FNM_PATHNAME) == 0)
-            items[paths->count++] = files[i].path;
-    return 0;
-}
-
 static const struct config_host host = {
     .read = read_file,
-    .glob = match_files,
+    .glob = glob_files,
     .environment = (const char *const[]){"SECRET=two words", "N=2", "PATH=/bin", "PORT=80", NULL},
     .directory = "/srv/deep",
     .hostname = "box",
 };
 
-/* Each worker as "name(alias)<arg><arg> shown NAME=VALUE;", but for supervisord's own variables. */
+/* Each worker as "name(alias)<arg><arg> NAME=VALUE;", but for supervisord's own variables. */
 static void describe(const struct child_spec *child, struct buffer *out)
 {
     for (uint32_t i = 0; child->supervisor && i < child->supervisor->child_count; i++)
@@ -74,11 +34,14 @@ struct outcome {
     struct error messages; /* the error, or the warnings */
 };
 
-static void load(struct outcome *outcome, const char *path, const char *text)
+static void translate(struct outcome *outcome, const char *path, const char *text)
 {
     *outcome = (struct outcome){0};
-    files[0].path = path;
-    files[0].text = text;
+    forget_world(NULL);
+    put(path, text);
+    put("/srv/conf.d/10.conf", "[program:b]\ncommand=%(here)s/b\n[include]\nfiles=other");
+    put("/srv/conf.d/20.conf", "[program:a]\ncommand=later");
+    put("/app/.env", "PORT=3000\nGREETING='hi ${there}'\n");
     struct buffer workers = BUFFER_OVER(outcome->workers), printed = BUFFER_OVER(outcome->printed);
     struct buffer messages = BUFFER_OVER(outcome->messages.text);
     struct config_source source = {.path = path};
@@ -103,10 +66,10 @@ static void assert_holds(const char *text, const char *part)
 static void assert_workers(const char *path, const char *text, const char *workers)
 {
     struct outcome first, second;
-    load(&first, path, text);
+    translate(&first, path, text);
     if (!text_equal(first.workers, workers))
         fail_msg("%s\ngave %s %s", text, first.workers, first.messages.text);
-    load(&second, "/srv/printed.yaml", first.printed);
+    translate(&second, "/srv/printed.yaml", first.printed);
     assert_string_equal(second.workers, workers);
 }
 
@@ -129,6 +92,7 @@ static void reads_the_dialect(void **state)
          "a<x><1></opt:/bin> G=1 H=1 PATH=/opt:/bin;"},
         {"[program:a]\ncommand=x \"%(ENV_SECRET)s\"", "a<x><two words>;"},
         {PROGRAM "[include]\nfiles=conf.d/*.conf", "a<later>;b</srv/conf.d/b>;"},
+        {"[program:a]\ncommand\u00a0=\u00a0x\u00a0", "a<x>;"},
         {"[supervisord]", ""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -174,7 +138,7 @@ static void prints_native_keys(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct outcome outcome;
-        load(&outcome, "a.conf", cases[i][0]);
+        translate(&outcome, "a.conf", cases[i][0]);
         assert_holds(outcome.printed, cases[i][1]);
     }
 }
@@ -193,6 +157,7 @@ static void warns_or_refuses_with_the_place(void **state)
         {PROGRAM "[rpcinterface:supervisor]", true, "XML-RPC"},
         {PROGRAM "[include]\nfiles=none/*", true, ":4:7: no file matches"},
         {"[program:a]\ncommand=sh -c \"a ; b\"", true, ":2:9: a can never start"},
+        {"[program:a]\ncommand=x\u00a0y", true, "no-break space"},
         {PROGRAM "[fcgi-program:f]", false, ":3:1: [fcgi-program:f] is not supported"},
         {"", false, "is empty"},
         {"command=x", false, ":1:1: expected a section"},
@@ -213,7 +178,7 @@ static void warns_or_refuses_with_the_place(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct outcome outcome;
-        load(&outcome, "a.conf", cases[i].text);
+        translate(&outcome, "a.conf", cases[i].text);
         assert_holds(outcome.messages.text, cases[i].message);
         assert_int_equal(outcome.workers[0] != '\0', cases[i].runs);
     }
@@ -222,8 +187,7 @@ static void warns_or_refuses_with_the_place(void **state)
 static void a_variable_splits_a_command_but_is_never_shown(void **state)
 {
     (void)state;
-    files[0].path = "a.conf";
-    files[0].text = "[program:a]\ncommand=x %(ENV_SECRET)s";
+    put("a.conf", "[program:a]\ncommand=x %(ENV_SECRET)s");
     struct config *config;
     struct error error;
     assert_int_equal(config_load(&host, &(struct config_source){.path = "a.conf"}, &config, &error),
@@ -243,7 +207,7 @@ static void a_small_file_cannot_take_all_memory(void **state)
     for (int i = 0; i < 100; i++)
         buffer_string(&text, "%(process_num)01000d");
     struct outcome outcome;
-    load(&outcome, "a.conf", buffer_text(&text));
+    translate(&outcome, "a.conf", buffer_text(&text));
     assert_holds(outcome.messages.text, "more than 64 MiB");
     buffer_free(&text);
 }
@@ -258,10 +222,10 @@ static void reads_a_procfile(void **state)
                    "web</bin/sh><-c><A=1 y; z> PORT=80 PS=web.1;");
 
     struct outcome outcome;
-    load(&outcome, "Procfile", "web: x\nmy job: y\nb: z");
+    translate(&outcome, "Procfile", "web: x\nmy job: y\nb: z");
     assert_string_equal(outcome.workers, "web<x> PORT=80 PS=web.1;b<z> PORT=180 PS=b.1;");
     assert_holds(outcome.messages.text, "Procfile:2:1: this line is skipped");
-    load(&outcome, "Procfile", "# nothing\n");
+    translate(&outcome, "Procfile", "# nothing\n");
     assert_holds(outcome.messages.text, "no entry");
 }
 

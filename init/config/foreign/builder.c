@@ -2,10 +2,9 @@
 
 #include "base/text.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
-
-#define BLANKS " \t\n\r\v\f"
 
 struct entry {
     struct table_item item;
@@ -169,11 +168,24 @@ struct doc *build_entry(struct builder *builder, struct doc *map, const char *ke
     return doc;
 }
 
+static size_t blank_length(const char *text)
+{
+    if (text_starts_with(text, NO_BREAK_SPACE))
+        return strlen(NO_BREAK_SPACE);
+    return isspace((unsigned char)*text) ? 1 : 0;
+}
+
 char *trim_blanks(char *line)
 {
-    line += strspn(line, BLANKS);
-    char *end = line + strlen(line);
-    while (end > line && strchr(BLANKS, end[-1]))
-        *--end = '\0';
+    while (blank_length(line))
+        line += blank_length(line);
+    char *end = line;
+    for (char *at = line; *at;) {
+        if (blank_length(at))
+            at += blank_length(at);
+        else
+            end = ++at;
+    }
+    *end = '\0';
     return line;
 }

@@ -54,5 +54,8 @@ struct doc *build_entry(struct builder *builder, struct doc *map, const char *ke
                         enum doc_kind kind, struct origin origin);
 struct doc *build_find(const struct builder *builder, const struct doc *map, const char *key);
 
-/* Cuts blanks off both ends, in place. */
+/* It comes with text that is pasted from a web page. */
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+/* Cuts blanks, that one included, off both ends, in place. */
 char *trim_blanks(char *line);

@@ -13,20 +13,20 @@
 /* The keys that are only renamed and converted. */
 static const struct plain_key {
     const char *key, *native;
-    enum value_type type;
     const char *fallback; /* supervisord's default */
-    bool in_defaults;     /* because bonsai's is another */
+    enum value_type type;
+    bool in_defaults; /* because bonsai's is another */
 } plain_keys[] = {
-    {"directory", "directory", VALUE_TEXT, NULL, false},
-    {"user", "user", VALUE_TEXT, NULL, false},
-    {"umask", "umask", VALUE_OCTAL, NULL, false},
-    {"autostart", "autostart", VALUE_BOOLEAN, "true", false},
-    {"autorestart", "restart", VALUE_AUTORESTART, "transient", true},
-    {"startsecs", "min_uptime", VALUE_SECONDS, "1s", true},
-    {"startretries", "retries", VALUE_COUNT, "3", true},
-    {"stopsignal", "stop_signal", VALUE_SIGNAL, "TERM", false},
-    {"stopwaitsecs", "stop_timeout", VALUE_SECONDS, "10s", true},
-    {"stopasgroup", "stop_group", VALUE_BOOLEAN, "false", false},
+    {"directory", "directory", NULL, VALUE_TEXT, false},
+    {"user", "user", NULL, VALUE_TEXT, false},
+    {"umask", "umask", NULL, VALUE_OCTAL, false},
+    {"autostart", "autostart", "true", VALUE_BOOLEAN, false},
+    {"autorestart", "restart", "transient", VALUE_AUTORESTART, true},
+    {"startsecs", "min_uptime", "1s", VALUE_SECONDS, true},
+    {"startretries", "retries", "3", VALUE_COUNT, true},
+    {"stopsignal", "stop_signal", "TERM", VALUE_SIGNAL, false},
+    {"stopwaitsecs", "stop_timeout", "10s", VALUE_SECONDS, true},
+    {"stopasgroup", "stop_group", "false", VALUE_BOOLEAN, false},
 };
 
 void program_defaults(struct translation *translation, struct doc *defaults)
@@ -107,6 +107,8 @@ static void put_command(const struct scope *scope, struct doc *worker)
         build_fail(builder, origin, "[%s] has no command", scope->section->key);
         return;
     }
+    if (strstr(command.source->text, NO_BREAK_SPACE))
+        build_warn(builder, origin, "command holds a no-break space, which separates no words");
     const struct doc *words = split_command(builder, command.text, origin);
     if (!words)
         words = unrunnable(scope, command,
