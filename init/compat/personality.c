@@ -162,7 +162,7 @@ static const struct personality personalities[] = {
             "\n\n"
             "An init for containers and small machines: it passes signals on, reaps orphans,\n"
             "and keeps a tree of processes running. FILE is YAML, a supervisord file (*.conf,\n"
-            "*.ini) or a Procfile. bonsaictl talks to a running tree. See bonsai(1).\n",
+            "*.ini) or a Procfile. bonsaictl talks to a running tree. See bonsai(8).\n",
         .version = "bonsai " BONSAI_VERSION,
         .help_descriptor = STDOUT_FILENO,
         .version_descriptor = STDOUT_FILENO,
@@ -172,6 +172,8 @@ static const struct personality personalities[] = {
                  .status_not_executable = 126,
                  .status_exec_failed = 126,
                  .status_cannot_start = 1,
+                 .leave_directory = true,
+                 .close_descriptors = true,
                  .pass_listen_pid = true},
         .finish = finish_bonsai,
     },

@@ -1,5 +1,6 @@
 #include "daemon.h"
 
+#include "base/text.h"
 #include "os/descriptors.h"
 #include "os/signal_source.h"
 #include "os/terminal.h"
@@ -8,6 +9,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 static int status_of_failed_start(const struct wrap_options *wrap, const struct spawn_result *spawn)
@@ -35,16 +37,31 @@ static void finish(struct daemon *daemon, int status)
     shutdown_begin(daemon, status);
 }
 
+static void close_descriptor(void *context, int fd)
+{
+    (void)context;
+    close(fd);
+}
+
 static void on_settled(struct daemon *daemon, struct process *process,
                        const struct spawn_result *result)
 {
     (void)process;
     daemon->command.spawn = *result;
+    if (daemon->options->wrap.close_descriptors) {
+        descriptors_each_inherited(close_descriptor, NULL);
+        tree_close_inherited(daemon);
+    }
 }
 
 static void on_ended(struct daemon *daemon, struct process *process, const struct reaped *reaped)
 {
     (void)process;
+    const struct wrap_options *wrap = &daemon->options->wrap;
+    int farewell = wrap->term_at_end && wrap->signal_group ? wrap->rewrite[SIGTERM] : 0;
+    /* PID 1 is about to send TERM to everything, and once is enough. */
+    if (farewell && !(farewell == SIGTERM && daemon->processes.is_pid_1))
+        kill(-reaped->pid, farewell);
     /* Whoever started us in the foreground expects the terminal back. */
     if (terminal_belongs_to(daemon->command.terminal, reaped->pid))
         terminal_give(daemon->command.terminal, getpgrp());
@@ -53,18 +70,37 @@ static void on_ended(struct daemon *daemon, struct process *process, const struc
 
 static const struct process_kind COMMAND = {on_settled, on_ended};
 
-static void close_descriptor(void *context, int fd)
-{
-    (void)context;
-    close(fd);
-}
-
 static struct strings own_environment(void)
 {
     struct strings env = {.items = (const char *const *)environ};
     while (env.items[env.count])
         env.count++;
     return env;
+}
+
+/* Sockets that a service manager passed to bonsai are meant for COMMAND. */
+static void pass_listen_pid(struct spawn *spawn)
+{
+    const char *text = getenv("LISTEN_PID");
+    int64_t pid;
+    if (!text || !text_to_integer(text, 1, INT32_MAX, &pid) || pid != getpid())
+        return;
+    unsetenv("LISTEN_PID");
+    spawn_setenv_own_pid(spawn, "LISTEN_PID");
+}
+
+/* A new session can take the terminal only once ours has let go of it. */
+static void release_terminal(int terminal)
+{
+    if (getsid(0) != getpid() || ioctl(terminal, TIOCNOTTY) < 0)
+        return;
+    /* For that the kernel has just sent us these two, which are not meant for COMMAND. */
+    sigset_t hangup;
+    sigemptyset(&hangup);
+    sigaddset(&hangup, SIGHUP);
+    sigaddset(&hangup, SIGCONT);
+    for (int i = 0; i < 2; i++)
+        sigtimedwait(&hangup, NULL, &(struct timespec){0});
 }
 
 static int spawn_command(struct daemon *daemon, struct spawn *spawn)
@@ -75,6 +111,8 @@ static int spawn_command(struct daemon *daemon, struct spawn *spawn)
         [PLACE_UNCHANGED] = SPAWN_IN_OUR_GROUP,
     };
     struct command *command = &daemon->command;
+    if (daemon->options->wrap.pass_listen_pid)
+        pass_listen_pid(spawn);
     spawn->argv = daemon->options->command;
     spawn->env = own_environment();
     spawn->path = getenv("PATH");
@@ -82,6 +120,8 @@ static int spawn_command(struct daemon *daemon, struct spawn *spawn)
     spawn->inherits_descriptors = true;
     if (terminal_belongs_to(command->terminal, getpgrp()))
         spawn->terminal = command->terminal;
+    if (spawn->terminal >= 0 && spawn->placement == SPAWN_IN_NEW_SESSION)
+        release_terminal(spawn->terminal);
     if (daemon_has_tree(daemon))
         tree_prepare_command(daemon, spawn);
     return process_start(daemon, &command->process, &COMMAND, spawn);
@@ -90,7 +130,6 @@ static int spawn_command(struct daemon *daemon, struct spawn *spawn)
 void command_start(struct daemon *daemon)
 {
     struct command *command = &daemon->command;
-    const struct wrap_options *wrap = &daemon->options->wrap;
     command->stage = COMMAND_RUNNING;
     command->terminal = terminal_open();
     struct spawn *spawn = spawn_begin(&daemon->processes.spawner);
@@ -100,12 +139,8 @@ void command_start(struct daemon *daemon)
         finish(daemon, 0);
         return;
     }
-    if (wrap->close_descriptors) {
-        descriptors_each_inherited(close_descriptor, NULL);
-        tree_close_inherited(daemon);
-    }
     /* A tree still needs its folder, for relative paths. */
-    if (wrap->leave_directory && !daemon_has_tree(daemon))
+    if (daemon->options->wrap.leave_directory && !daemon_has_tree(daemon))
         (void)!chdir("/");
 }
 
@@ -123,6 +158,9 @@ void command_forward(struct daemon *daemon, int signal_number)
     command->was_told_to_suspend = rewritten == SIGTSTP;
     if (rewritten)
         process_signal(&command->process, rewritten, wrap->signal_group || rewritten == SIGCONT);
+    if (wrap->stop_along &&
+        (signal_number == SIGTSTP || signal_number == SIGTTIN || signal_number == SIGTTOU))
+        kill(getpid(), SIGSTOP);
 }
 
 void command_check_stopped(struct daemon *daemon)
@@ -130,7 +168,8 @@ void command_check_stopped(struct daemon *daemon)
     struct command *command = &daemon->command;
     struct reaped stop;
     if (command->stage != COMMAND_RUNNING || command->terminal < 0 ||
-        reap_stop(command->process.pid, &stop) <= 0 || stop.value == SIGSTOP)
+        daemon->options->wrap.stop_along || reap_stop(command->process.pid, &stop) <= 0 ||
+        stop.value == SIGSTOP)
         return;
     /* Nobody could bring PID 1 back with `fg`, so there ^Z does nothing. */
     if (daemon->processes.is_pid_1 && (stop.value != SIGTSTP || command->was_told_to_suspend))

@@ -1,0 +1,52 @@
+"""Procfiles, run as foreman runs them."""
+
+import signal
+
+import pytest
+
+from harness import REPOSITORY
+
+
+def test_entries_get_their_folder_variables_and_ports(bonsai):
+    bonsai.write("app/.env", "WORD='from the file'\n")
+    bonsai.write("app/Procfile", """
+        web: echo $PS $PORT $WORD ${PWD##*/}; sleep 1000
+        jobs: WORD=prefixed sh -c 'echo $PS $PORT $WORD; exec sleep 1000'
+    """)
+    printed = bonsai.run(["-f", bonsai.dir / "app/Procfile", "--print"]).stdout
+    for what, second_port in [(["-f", "app/Procfile"], 8100), (printed, 5100)]:
+        init = bonsai.start(what, env={"PORT": 8000, "WORD": "inherited"})
+        init.wait_stdout("web  | web.1 8000 from the file app\n")
+        init.wait_stdout(f"jobs | jobs.1 {second_port} prefixed\n")
+        assert init.stop() == 0
+
+
+@pytest.mark.parametrize("release", ["", "release: true\n"])
+@pytest.mark.parametrize("ending, status", [("exit 0", 0), ("exit 5", 5), ("kill -9 $$", 137)])
+def test_the_first_entry_to_end_stops_the_rest(bonsai, release, ending, status):
+    bonsai.write("Procfile", f"""{release}
+steady: trap 'echo > stopped; exit 9' TERM; echo > up; sleep 1000 & wait
+brief: until test -e up; do sleep 0.01; done; {ending}
+""")
+    assert bonsai.run(["-f", "Procfile"]).status == status
+    assert bonsai.exists("stopped")
+
+
+def test_release_runs_once_and_first(bonsai):
+    bonsai.write("Procfile", "web: echo web >> order\nrelease: sleep 0.2; echo release >> order\n")
+    assert bonsai.run(["-f", "Procfile"]).status == 0
+    assert bonsai.lines("order") == ["release", "web"]
+
+
+def test_a_failed_release_starts_nothing(bonsai):
+    bonsai.write("Procfile", "web: touch started\nrelease: exit 4\n")
+    assert bonsai.run(["-f", "Procfile"]).status == 4
+    assert not bonsai.exists("started")
+
+
+def test_the_example_runs(bonsai):
+    init = bonsai.start(["-f", REPOSITORY / "conf/procfile/Procfile"])
+    init.wait_stdout("Hello from clock.1")
+    init.wait_stdout("port 8000")
+    assert init.stdout.startswith("release | migrating")
+    assert init.stop(signal.SIGINT) == 0
