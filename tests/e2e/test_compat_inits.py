@@ -126,21 +126,25 @@ print([int(field) == os.getpid() for field in (fields[4], fields[5], fields[7])]
     agree(bonsai, tool, result, *flags, "--", "python3", "-Sc", script, terminal=terminal)
 
 
-@pytest.mark.parametrize("tool", TOOLS)
-def test_the_same_folder_and_descriptors_stay_open(bonsai, tool):
+@pytest.mark.parametrize("tool, kept", [("tini", True), ("dumb-init", True), ("catatonit", False)])
+def test_the_same_descriptors_stay_open(bonsai, tool, kept):
     with open(bonsai.write("inherited", "")) as file:
         def observe(init):
             command = init.wait_process("sleep 1000")
-            wait_for(lambda: init.process.state == "S", "the init to settle")
-            if tool != "tini":
-                wait_for(lambda: os.readlink(f"/proc/{init.pid}/cwd") == "/", "a move to /")
-            if tool == "catatonit":
-                wait_for(lambda: file.name not in init.process.descriptors.values(), "a close")
-            return [(os.readlink(f"/proc/{process.pid}/cwd"),
-                     file.name in process.descriptors.values())
-                    for process in (init.process, command)]
+            wait_for(lambda: (file.name in init.process.descriptors.values()) == kept, "a close")
+            return command.descriptors.get(file.fileno())
 
-        agree(bonsai, tool, observe, "sleep", "1000", pass_fds=[file.fileno()])
+        assert agree(bonsai, tool, observe, "sleep", "1000", pass_fds=[file.fileno()]) == file.name
+
+
+@pytest.mark.parametrize("tool, moves", [("tini", False), ("dumb-init", True)])
+def test_the_init_keeps_or_leaves_its_folder(bonsai, tool, moves):
+    def observe(init):
+        command = init.wait_process("sleep 1000")
+        wait_for(lambda: (os.readlink(f"/proc/{init.pid}/cwd") == "/") == moves, "a move to /")
+        return os.readlink(f"/proc/{command.pid}/cwd")
+
+    assert agree(bonsai, tool, observe, "sleep", "1000") == str(bonsai.dir)
 
 
 @pytest.mark.parametrize("tool", TOOLS)

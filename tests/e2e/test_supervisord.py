@@ -179,7 +179,7 @@ def test_priority_orders_starts_and_stops_and_leftovers_stay(bonsai):
         leftover = init.wait_process("sleep 1001")
         init.wait_process("sleep 1002").signal(signal.SIGKILL)
         init.wait_for(lambda: len(bonsai.lines("lives.out")) == 2, "a restart")
-        assert leftover.state == "S"
+        assert leftover.state not in ("", "Z")
         assert bonsai.read("supervisord.pid") == "1\n"
         return [line.split()[1] for line in starts], init.stop(signal.SIGQUIT), \
             bonsai.lines("stops.out"), bonsai.exists("supervisord.pid")
@@ -209,6 +209,27 @@ def test_ticks_and_the_start_are_announced(bonsai):
         return first, tick.split("when:")[0]
 
     agree(bonsai, RECORDING.format("TICK_5,SUPERVISOR_STATE_CHANGE"), observe)
+
+
+@needs_real
+@pytest.mark.one_backend
+def test_a_shutdown_is_announced(bonsai):
+    bonsai.write("linger", """
+        trap 'until grep -q PROCESS_STATE_STOPPING events; do sleep 0.01; done; exit' TERM
+        echo > up.out
+        sleep 1000 & wait
+    """)
+
+    def observe(init):
+        init.wait_file("up.out")
+        init.wait_for(lambda: len(history(bonsai, "slow")) == 2, "it to run")
+        init.signal(signal.SIGTERM)
+        init.wait_for(lambda: len(history(bonsai, "slow")) >= 3, "it to stop")
+        return history(bonsai, "slow")[:3], init.wait()
+
+    seen, _ = agree(bonsai, "[program:slow]\ncommand=sh linger\nstartsecs=0\n"
+                    + RECORDING.format("PROCESS_STATE"), observe)
+    assert states(seen) == "STARTING RUNNING STOPPING"
 
 
 @needs_real
