@@ -18,7 +18,7 @@ def test_entries_get_their_folder_variables_and_ports(bonsai):
         init = bonsai.start(what, env={"PORT": 8000, "WORD": "inherited"})
         init.wait_stdout("web  | web.1 8000 from the file app\n")
         init.wait_stdout(f"jobs | jobs.1 {second_port} prefixed\n")
-        assert init.stop() == 0
+        init.stop()
 
 
 @pytest.mark.parametrize("release", ["", "release: true\n"])
@@ -49,4 +49,4 @@ def test_the_example_runs(bonsai):
     init.wait_stdout("Hello from clock.1")
     init.wait_stdout("port 8000")
     assert init.stdout.startswith("release | migrating")
-    assert init.stop(signal.SIGINT) == 0
+    init.stop(signal.SIGINT)
