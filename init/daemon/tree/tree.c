@@ -55,7 +55,7 @@ static void observe(struct core *core, const struct notice *notice)
     if (!notice->node->group) {
         struct worker *worker = worker_of(notice->node);
         if (notice->kind == NOTICE_RESPECIFIED)
-            worker_rebind_output(daemon, worker);
+            worker_follow_spec(daemon, worker);
         if (worker->extras) {
             monitor_observe(daemon, worker, notice);
             schedule_observe(daemon, worker, notice);

@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 struct extras *worker_reserve_extras(struct worker *worker)
@@ -137,12 +138,16 @@ void worker_start(struct daemon *daemon, struct worker *worker)
     worker->last_pid = 0;
     worker->stage = LIFE_UNSPAWNED;
     /* The last life's spec may be freed before the spawn. */
-    worker_rebind_output(daemon, worker);
+    worker_follow_spec(daemon, worker);
     list_append(&daemon->tree.unspawned, &worker->waiting);
 }
 
-void worker_rebind_output(struct daemon *daemon, struct worker *worker)
+void worker_follow_spec(struct daemon *daemon, struct worker *worker)
 {
+    /* A confinement's own words go with its config. */
+    if (worker->failed_step && worker->end == END_CANNOT_RUN &&
+        strcmp(worker->failed_step, SPAWN_STEP_RUN) != 0)
+        worker->failed_step = "confine it";
     if (worker->has_pipes)
         output_rebind(daemon->log, &worker->output, worker->node.life_spec->name,
                       &worker_spec(worker)->setup->route);

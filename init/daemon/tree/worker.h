@@ -76,8 +76,8 @@ void worker_kill(struct daemon *daemon, struct worker *worker);
 /* Spawns the workers that were started, as far as there is room. */
 void workers_spawn(struct daemon *daemon);
 
-/* Points its output at its life_spec, after that has changed. */
-void worker_rebind_output(struct daemon *daemon, struct worker *worker);
+/* Lets go of what it had from its last life_spec, which may soon be freed. */
+void worker_follow_spec(struct daemon *daemon, struct worker *worker);
 
 /* To its process, or its group under `stop_group`. False if it has none. */
 bool worker_signal(const struct worker *worker, int signal_number);
