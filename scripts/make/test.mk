@@ -14,7 +14,7 @@ test:
 	@scripts/dependencies test
 	@$(MAKE) -s $(PARALLEL) all
 	@$(MAKE) -s $(PARALLEL) --output-sync unit
-	@$(if $(wildcard tests/sim),$(MAKE) -s $(PARALLEL) sim)
+	@$(MAKE) -s $(PARALLEL) sim
 	@$(MAKE) e2e
 
 e2e: all

@@ -17,11 +17,19 @@ TERMINATION_LOG = """
 """
 
 
-def test_every_status_of_a_command_is_passed_on(bonsai):
-    loop = 'for n in $(seq 0 255); do unshare --pid --fork bonsai sh -c "exit $n"; echo $?; done'
-    shell = bonsai.run(["-c", loop], program="sh")
-    assert shell.stdout.split() == [str(status) for status in range(256)]
+def statuses_of(bonsai, command, count):
+    """Wraps a command with $n from 0 up, each time as PID 1; quicker than as many launches."""
+    loop = (f"for n in $(seq 0 {count - 1}); do "
+            f"unshare --pid --fork --mount-proc bonsai {command}; echo $?; done")
+    shell = bonsai.start(["-c", loop], program="sh")
+    for done in range(count):
+        shell.wait_stdout("\n", done + 1)
     assert shell.stderr == ""
+    return [int(status) for status in shell.stdout.split()]
+
+
+def test_every_status_of_a_command_is_passed_on(bonsai):
+    assert statuses_of(bonsai, 'sh -c "exit $n"', 256) == list(range(256))
 
 
 @pytest.mark.parametrize("pid1", [True, False])
@@ -44,8 +52,7 @@ def test_a_command_that_cannot_run(bonsai, command, status, cause):
 
 
 def test_a_death_is_not_lost_among_those_of_orphans(bonsai):
-    loop = "for n in $(seq 40); do unshare --pid --fork bonsai herd 50 7; echo $?; done"
-    assert bonsai.run(["-c", loop], program="sh").stdout.split() == ["7"] * 40
+    assert statuses_of(bonsai, "herd 50 7", 100) == [7] * 100
 
 
 @pytest.mark.parametrize("pid1", [True, False])
