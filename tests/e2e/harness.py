@@ -183,8 +183,8 @@ class Init:
         for descriptor in (report, *ours):
             os.close(descriptor)
         wait_for(lambda: self._reported() or self.launcher.poll() is not None, "the launcher")
-        assert len(self._reported()) > 0 and not self.stderr.startswith("launch:"), self.stderr
-        self.pid = self._reported()[0]
+        assert "pid" in self._reported(), f"could not launch: {self.stdout}{self.stderr}"
+        self.pid = self._reported()["pid"]
         self.process = Process(self.pid)
         if settle and not program:
             wait_for(lambda: self._notices_signals() or not self.running, "bonsai to start")
@@ -205,7 +205,7 @@ class Init:
         return {"stdin": stdin, "stdout": stdout, "stderr": stderr}, ours
 
     def _reported(self):
-        return [int(line) for line in self.report.text.split("\n")[:-1]]
+        return {name: int(value) for name, value in map(str.split, self.report.text.splitlines())}
 
     def _notices_signals(self):
         blocked = int(read_status(self.pid).get("SigBlk", "0"), 16)
@@ -224,7 +224,7 @@ class Init:
     def status(self):
         """Its exit status, or minus the signal that killed it; None while it runs."""
         reported = self._reported()
-        return os.waitstatus_to_exitcode(reported[1]) if len(reported) > 1 else None
+        return os.waitstatus_to_exitcode(reported["status"]) if "status" in reported else None
 
     @property
     def running(self):

@@ -64,7 +64,8 @@ def test_a_read_only_root(bonsai):
 
 
 def test_a_control_socket_that_cannot_be_made_is_only_a_warning(bonsai):
-    init = exercise(bonsai, setup="mount -o remount,ro /run", env={"BONSAI_SOCKET": "/run/control"})
+    init = exercise(bonsai, setup="mount -t tmpfs -o ro none /run",
+                    env={"BONSAI_SOCKET": "/run/control"})
     assert "/run/control" in init.stderr
 
 

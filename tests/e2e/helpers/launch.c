@@ -8,7 +8,7 @@
  *   -d  make a system call fail
  *   -u  run it as this user and group
  *
- * Two lines go to REPORT_FD: the program's pid as seen from outside, and later its wait status. */
+ * REPORT_FD gets "pid N", as seen from outside, and later "status N", as wait(2) gives it. */
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -125,7 +125,9 @@ static void run_script(const char *script)
         execl("/bin/sh", "sh", "-ec", script, NULL);
         must(false, "/bin/sh");
     }
-    must(shell > 0 && waitpid(shell, &status, 0) == shell && status == 0, "the set-up script");
+    must(shell > 0 && waitpid(shell, &status, 0) == shell, "fork");
+    errno = ECANCELED;
+    must(status == 0, "the set-up script");
 }
 
 static void become_program(const struct plan *plan)
@@ -144,7 +146,7 @@ static void become_program(const struct plan *plan)
     if (plan->uid)
         must(setgroups(0, NULL) == 0 && setgid(plan->uid) == 0 && setuid(plan->uid) == 0, "setuid");
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    dprintf(plan->report, "%s\n", pid);
+    dprintf(plan->report, "pid %s\n", pid);
     close(plan->report);
     execvp(plan->command[0], plan->command + 1);
     must(false, plan->command[0]);
@@ -158,7 +160,7 @@ static void report_exit(const struct plan *plan, pid_t program)
     int status = 0;
     for (pid_t ended = 0; ended != program && ended >= 0;)
         ended = wait(&status);
-    dprintf(0, "%d\n", status);
+    dprintf(0, "status %d\n", status);
 }
 
 static pid_t fork_bound(void)
