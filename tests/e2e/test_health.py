@@ -201,3 +201,13 @@ def test_a_worker_can_set_off_its_watchdog(bonsai, message, words):
     init = bonsai.run(only(notifier(f"send('{message}'); signal.pause()"),
                            health={"watchdog": "1h"}, retries=0))
     assert init.status == 1 and words in init.stderr
+
+
+def test_bonsaictl_shows_a_failing_check_before_it_is_fatal(bonsai):
+    init = bonsai.start(only(health={**QUICK, "command": "test -e well", "failures": 999999}))
+    init.wait_stderr("failed a health check")
+    ailing = init.ctl("health")
+    assert ailing.returncode == 1 and "exited with status 1" in ailing.stdout + ailing.stderr
+    bonsai.write("well", "")
+    init.wait_stderr("healthy again")
+    assert init.ctl("health").returncode == 0

@@ -110,3 +110,10 @@ def test_only_a_worker_that_asks_gets_the_socket(bonsai):
 def test_a_timeout_says_what_was_missing(bonsai):
     init = bonsai.run(only(ready="notify", start_timeout="100ms", retries=0))
     assert init.status == 1 and "sent no READY=1" in init.stderr
+
+
+def test_its_status_shows_as_one_clean_line(bonsai):
+    script = f"send('STATUS=loading\\x1b[2J' + 'é' * 99){BARRIER}print('sent'); signal.pause()"
+    init = bonsai.start(only(notifier(script), ready="notify"))
+    init.wait_stdout("sent")
+    assert f'"loading [2J{"é" * 58}"' in init.ctl("status", "--json").stdout

@@ -69,3 +69,16 @@ def test_a_reload_changes_adds_and_removes_schedules(bonsai):
 def test_a_zone_that_is_not_installed_gets_a_warning(bonsai, zone, warned):
     init = bonsai.run(only(schedule="@yearly"), "--", "true", env={"TZ": zone})
     assert init.status == 0 and ("tzdata" in init.stderr) == warned
+
+
+def test_an_operator_can_run_suspend_and_resume_it(bonsai):
+    init = bonsai.start({"children": [worker("echo >>rare", name="rare", schedule="0 0 29 2 *"),
+                                      worker("echo >>often", schedule="every 10ms")]})
+    init.wait_file("often", 1)
+    init.ctl("stop", "web", check=True)
+    runs = len(bonsai.lines("often"))
+    init.ctl("start", "rare", check=True)
+    init.wait_file("rare", 1)
+    assert len(bonsai.lines("often")) == runs
+    init.ctl("start", "web", check=True)
+    init.wait_file("often", runs + 2)

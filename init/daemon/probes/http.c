@@ -75,6 +75,6 @@ void http_reply_feed(struct http_reply *reply, const char *bytes, size_t length)
 
 void http_reply_end(struct http_reply *reply)
 {
-    if (!http_reply_is_decided(reply))
+    if (reply->stage == HTTP_STATUS_LINE)
         end_line(reply);
 }

@@ -231,7 +231,9 @@ void monitor_hear_line(struct daemon *daemon, struct worker *worker, const char 
 const char *monitor_trouble(const struct worker *worker)
 {
     const struct monitor *monitor = monitor_of(worker);
-    return monitor ? monitor->trouble : NULL;
+    /* While it is starting, its own words say more than that it is not ready. */
+    bool speaks = monitor_status(worker) && monitor_is_watching(worker, STATE_STARTING);
+    return monitor && !speaks ? monitor->trouble : NULL;
 }
 
 bool monitor_is_ailing(const struct worker *worker)
