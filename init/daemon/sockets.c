@@ -96,6 +96,7 @@ static int add(struct daemon *daemon, const struct worker_spec *spec,
         return error_no_memory(error);
     memcpy(held->place, place_of(address), size);
     held->port = address->port;
+    held->holders = 1;
     const char *problem = bind_held(daemon, held, spec);
     if (problem) {
         free(held);
@@ -124,11 +125,11 @@ int sockets_hold(struct daemon *daemon, const struct worker_spec *spec, struct a
         return error_no_memory(error);
     for (uint32_t i = 0; i < spec->listen_count; i++) {
         const struct address_spec *address = &spec->listen[i];
-        all[i] = find(daemon->sockets, place_of(address), address->port);
-        int result = all[i] ? 0 : add(daemon, spec, address, &all[i], error);
-        if (result < 0)
+        int result = 0;
+        if ((all[i] = find(daemon->sockets, place_of(address), address->port)))
+            all[i]->holders++;
+        else if ((result = add(daemon, spec, address, &all[i], error)) < 0)
             return result;
-        all[i]->holders++;
     }
     return 0;
 }
