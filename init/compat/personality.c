@@ -67,6 +67,9 @@ static void finish_bonsai(struct invocation *invocation)
     if (invocation->in_machine && !take_machine_command(invocation))
         return;
 
+    /* Every entry is significant, yet under foreman to die of the stop is no failure. */
+    options->stop_is_success = source->path && config_format_of(source) == FORMAT_PROCFILE;
+
     bool wants_file =
         options->mode != MODE_WRAP || source->format != FORMAT_BY_NAME || source->exit_on_fatal;
     if (source->path)

@@ -48,10 +48,6 @@ static void on_settled(struct daemon *daemon, struct process *process,
 {
     (void)process;
     daemon->command.spawn = *result;
-    if (daemon->options->wrap.close_descriptors) {
-        descriptors_each_inherited(close_descriptor, NULL);
-        tree_close_inherited(daemon);
-    }
 }
 
 static void on_ended(struct daemon *daemon, struct process *process, const struct reaped *reaped)
@@ -138,6 +134,11 @@ void command_start(struct daemon *daemon)
         command->spawn = (struct spawn_result){.fault = SPAWN_SETUP_FAILED, .error = -result};
         finish(daemon, 0);
         return;
+    }
+    /* The child has had its own copy of them since the clone. */
+    if (daemon->options->wrap.close_descriptors) {
+        descriptors_each_inherited(close_descriptor, NULL);
+        tree_close_inherited(daemon);
     }
     /* A tree still needs its folder, for relative paths. */
     if (daemon->options->wrap.leave_directory && !daemon_has_tree(daemon))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import shutil
 import signal
 
@@ -170,6 +171,14 @@ def test_orphans_are_adopted_alike_when_not_pid_1(bonsai, tool, flags, env):
 
     agree(bonsai, tool, observe, *flags, "--", "sh", "-c",
           "(sleep 1001 &); echo orphaned; exec sleep 1000", env=env, pid1=False)
+
+
+def test_bonsai_keeps_no_descriptor_that_it_handed_over(bonsai):
+    reading, writing = os.pipe()
+    init = bonsai.start(["bash", "-c", f"exec sleep 1000 {writing}>&-"], pass_fds=[writing])
+    os.close(writing)
+    init.wait_for(lambda: select.select([reading], [], [], 0)[0], "the end of the pipe")
+    os.close(reading)
 
 
 def test_dumb_init_stops_with_its_command_and_ends_the_rest_of_the_group(bonsai):

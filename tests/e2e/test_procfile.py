@@ -14,11 +14,11 @@ def test_entries_get_their_folder_variables_and_ports(bonsai):
         jobs: WORD=prefixed sh -c 'echo $PS $PORT $WORD; exec sleep 1000'
     """)
     printed = bonsai.run(["-f", bonsai.dir / "app/Procfile", "--print"]).stdout
-    for what, second_port in [(["-f", "app/Procfile"], 8100), (printed, 5100)]:
+    for what, second_port, status in [(["-f", "app/Procfile"], 8100, 0), (printed, 5100, 143)]:
         init = bonsai.start(what, env={"PORT": 8000, "WORD": "inherited"})
         init.wait_stdout("web  | web.1 8000 from the file app\n")
         init.wait_stdout(f"jobs | jobs.1 {second_port} prefixed\n")
-        init.stop()
+        assert init.stop() == status
 
 
 @pytest.mark.parametrize("release", ["", "release: true\n"])
@@ -49,4 +49,4 @@ def test_the_example_runs(bonsai):
     init.wait_stdout("Hello from clock.1")
     init.wait_stdout("port 8000")
     assert init.stdout.startswith("release | migrating")
-    init.stop(signal.SIGINT)
+    assert init.stop(signal.SIGINT) == 0
