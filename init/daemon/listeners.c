@@ -239,8 +239,9 @@ static void move(struct daemon *daemon, struct worker *worker, enum event_type t
     if (!daemon->listeners || from == to)
         return;
     struct pool_event event;
-    event_of_program(&event, &(struct program_change){alias_of(worker), from, to, worker->last_pid,
-                                                      node->streak, !node->last.failed});
+    event_of_program(&event,
+                     &(struct program_change){alias_of(worker), from, to, worker->process.last_pid,
+                                              node->streak, !node->last.failed});
     publish(daemon, &event);
 }
 

@@ -96,8 +96,8 @@ int process_start(struct daemon *daemon, struct process *process, const struct p
     pid_t pid = spawn_start(&processes->spawner, spawn, process, daemon->loop.now, &pidfd);
     if (pid < 0)
         return pid;
-    *process =
-        (struct process){.pidfd = {.ready = on_pidfd, .fd = pidfd}, .kind = kind, .pid = pid};
+    *process = (struct process){
+        .pidfd = {.ready = on_pidfd, .fd = pidfd}, .kind = kind, .pid = pid, .last_pid = pid};
     table_add(&processes->table, &process->by_pid, (uint32_t)pid);
     if (daemon->loop.backend)
         process_watch(daemon, process);

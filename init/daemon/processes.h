@@ -26,7 +26,8 @@ struct process {
     struct watch pidfd;
     struct table_item by_pid;
     const struct process_kind *kind;
-    pid_t pid; /* 0 when there is none. Until it is reaped no stranger can have it. */
+    pid_t pid;      /* 0 when there is none. Until it is reaped no stranger can have it. */
+    pid_t last_pid; /* the same, but kept afterwards: it names the process group */
 };
 
 struct processes {

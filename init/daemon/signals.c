@@ -41,6 +41,8 @@ static void handle(struct daemon *daemon, int number)
     }
     if (!daemon_has_tree(daemon))
         return;
+    if (number == SIGUSR2 && config_format_of(&daemon->options->source) == FORMAT_SUPERVISORD)
+        log_reopen(daemon->log);
     if (number == SIGHUP)
         daemon->tree.reload_due = true;
     else

@@ -153,7 +153,7 @@ static void send_event(struct client *client, const struct notice *notice)
     const struct node *node = notice->node;
     bool is_exit = notice->kind == NOTICE_CONCLUDED;
     pid_t pid = node->group ? 0
-                : is_exit   ? worker_of(node)->last_pid
+                : is_exit   ? worker_of(node)->process.last_pid
                             : worker_of(node)->process.pid;
     size_t start = frame_begin(out, FRAME_OUT, NULL, 0);
     buffer_string(out, "{\"time\":\"");

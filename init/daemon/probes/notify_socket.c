@@ -47,12 +47,12 @@ static bool is_its_own(const struct daemon *daemon, const struct worker *worker,
     /* A process outside our PID namespace has no pid here. */
     if (sender->pid <= 0)
         return false;
-    if (sender->pid == worker->last_pid ||
+    if (sender->pid == worker->process.last_pid ||
         family_marker(sender->pid) == worker_marker(daemon, worker))
         return true;
     pid_t group = getpgid(sender->pid);
     if (group >= 0 || errno != ESRCH)
-        return group == worker->last_pid;
+        return group == worker->process.last_pid;
     /*
      * A helper that sends and exits can be gone before we look. What is known of it is that it had
      * this life's address, and its user: one who could do as it liked with the worker anyway.

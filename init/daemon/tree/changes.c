@@ -177,6 +177,8 @@ static void log_step(void *context, const struct plan_step *step)
 void changes_reload_for_signal(struct daemon *daemon)
 {
     daemon->tree.reload_due = false;
+    /* As logrotate expects of HUP. */
+    log_reopen(daemon->log);
     if (daemon->shutdown.phase != PHASE_RUNNING)
         return;
     struct logged_reload reload = {.daemon = daemon};

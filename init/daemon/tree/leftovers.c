@@ -94,7 +94,7 @@ static bool needs_asking(void *context, pid_t pid)
         leftovers->asked[leftovers->asked_count++] = (struct asked){pid, worker->marker};
     else
         worker->all_were_asked = true;
-    return !worker->group_was_signalled || getpgid(pid) != worker->last_pid;
+    return !worker->group_was_signalled || getpgid(pid) != worker->process.last_pid;
 }
 
 /* What an orphan starts after its stop signal is part of its cleaning up, and is left in peace. */
@@ -118,7 +118,7 @@ static void examine_child(void *context, pid_t child)
     pid_t group = getpgid(child);
     LIST_EACH(at, &daemon->tree.leftovers.workers) {
         struct worker *worker = CONTAINER_OF(at, struct worker, waiting);
-        bool in_group = group == worker->last_pid && !worker->group_is_empty;
+        bool in_group = group == worker->process.last_pid && !worker->group_is_empty;
         if ((marker == worker_marker(daemon, worker) || in_group) &&
             worker_spec(worker)->leftovers == LEFTOVERS_STOP) {
             stop_orphan(&(struct visit){&daemon->tree.leftovers, worker}, child);
@@ -150,9 +150,9 @@ static void search_group(struct worker *worker)
         return;
     worker->has_leftovers = true;
     if (worker->must_be_killed)
-        family_signal(-worker->last_pid, SIGKILL);
+        family_signal(-worker->process.last_pid, SIGKILL);
     else if (!worker->group_was_signalled && worker->stage == LIFE_UNEXAMINED)
-        family_signal(-worker->last_pid, worker_spec(worker)->stop_signal);
+        family_signal(-worker->process.last_pid, worker_spec(worker)->stop_signal);
 }
 
 static void conclude(struct daemon *daemon, struct worker *worker)
@@ -175,7 +175,7 @@ void leftovers_look(struct daemon *daemon)
     LIST_EACH(at, &leftovers->workers) {
         struct worker *worker = CONTAINER_OF(at, struct worker, waiting);
         worker->has_leftovers = has_stop_command_running(worker);
-        worker->group_is_empty |= kill(-worker->last_pid, 0) < 0 && errno == ESRCH;
+        worker->group_is_empty |= kill(-worker->process.last_pid, 0) < 0 && errno == ESRCH;
     }
     bool searched = !daemon->tree.cgroups && leftovers->can_search &&
                     family_each_child(getpid(), examine_child, daemon) == 0;

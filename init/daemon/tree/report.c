@@ -43,8 +43,8 @@ static void describe_life(struct buffer *out, const struct node *node)
 {
     const struct worker *worker = node->group ? NULL : worker_of(node);
     buffer_string(out, node->parent ? node->spec->name : "the root");
-    if (worker && worker->last_pid && !worker->failed_step)
-        buffer_format(out, " (pid %d)", worker->last_pid);
+    if (worker && worker->process.last_pid && !worker->failed_step)
+        buffer_format(out, " (pid %d)", worker->process.last_pid);
     buffer_char(out, ' ');
     report_describe_end(out, node);
     if (worker && !worker->failed_step && node->last.end != END_START_TIMEOUT) {

@@ -47,7 +47,7 @@ struct spawn *worker_begin_helper(struct daemon *daemon, const struct worker *wo
     struct spawn *spawn = begin(daemon, worker, command);
     if (spawn) {
         spawn_lend(spawn, daemon->tree.null, STDIN_FILENO);
-        spawn_setenv(spawn, "BONSAI_PID=%d", worker->last_pid);
+        spawn_setenv(spawn, "BONSAI_PID=%d", worker->process.last_pid);
     }
     return spawn;
 }

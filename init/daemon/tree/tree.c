@@ -238,6 +238,8 @@ int tree_open(struct daemon *daemon, struct error *error)
     if ((result = prepare_machine(daemon, &config->top, error)) < 0 ||
         (result = prepare_for_spawning(daemon, error)) < 0)
         return result;
+    if (daemon->options->command)
+        log_share_console(daemon->log);
     control_open(daemon);
     if (setup_base_environment(&tree->arena, &tree->env) < 0)
         return error_no_memory(error);

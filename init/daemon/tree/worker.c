@@ -135,7 +135,7 @@ void worker_start(struct daemon *daemon, struct worker *worker)
     worker->failed_step = NULL;
     worker->group_was_signalled = worker->group_is_empty = worker->must_be_killed = false;
     worker->all_were_asked = worker->out_of_memory = false;
-    worker->last_pid = 0;
+    worker->process.last_pid = 0;
     worker->stage = LIFE_UNSPAWNED;
     /* The last life's spec may be freed before the spawn. */
     worker_follow_spec(daemon, worker);
@@ -153,10 +153,10 @@ void worker_follow_spec(struct daemon *daemon, struct worker *worker)
                       &worker_spec(worker)->setup->route);
 }
 
-static void leave_queue(struct daemon *daemon, struct worker *worker, enum life_stage stage)
+static void leave_queue(struct daemon *daemon, struct worker *worker)
 {
     list_remove(&daemon->tree.unspawned, &worker->waiting);
-    worker->stage = stage;
+    worker->stage = LIFE_NONE;
 }
 
 void workers_spawn(struct daemon *daemon)
@@ -165,9 +165,9 @@ void workers_spawn(struct daemon *daemon)
     for (int tries = SPAWN_LANES;
          tries && daemon->tree.unspawned.first && processes_have_room(daemon); tries--) {
         struct worker *worker = CONTAINER_OF(daemon->tree.unspawned.first, struct worker, waiting);
+        leave_queue(daemon, worker);
         int result = worker_spawn(daemon, worker, &WORKER);
-        leave_queue(daemon, worker, result < 0 ? LIFE_NONE : LIFE_RUNNING);
-        worker->last_pid = worker->process.pid;
+        worker->stage = result < 0 ? LIFE_NONE : LIFE_RUNNING;
         worker->fork_mark = daemon->processes.fork_mark;
         if (result < 0) {
             set_failed_start(worker, SPAWN_SETUP_FAILED, -result);
@@ -223,7 +223,7 @@ static bool cancel_spawn(struct daemon *daemon, struct worker *worker, int signa
 {
     if (worker->stage != LIFE_UNSPAWNED)
         return false;
-    leave_queue(daemon, worker, LIFE_NONE);
+    leave_queue(daemon, worker);
     set_end(worker, END_SIGNAL, 128 + signal_number);
     worker_report(daemon, worker, EVENT_EXITED);
     return true;

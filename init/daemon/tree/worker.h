@@ -27,12 +27,13 @@ enum life_stage {
 
 struct worker {
     struct node node;
-    struct process process;
+    union {
+        struct process process;
+        struct link waiting; /* only while it has no process, whose pids this leaves alone */
+    };
     struct output output;
-    struct link waiting;
     struct extras *extras;
     const char *failed_step; /* why this life never reached exec, with `error` */
-    pid_t last_pid;          /* of the current or last life, and so its process group */
     uint32_t marker;         /* the serial number in its processes' marker */
     uint32_t fork_mark;      /* processes.fork_mark when it was spawned */
     uint8_t error;
@@ -48,6 +49,8 @@ struct worker {
     bool has_pipes : 1;
     unsigned listeners_know : 3; /* the state that event listeners were last told of */
 };
+
+_Static_assert(offsetof(struct process, pid) >= sizeof(struct link), "see worker.waiting");
 
 static inline struct worker *worker_of(const struct node *node)
 {
