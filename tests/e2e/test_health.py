@@ -108,7 +108,11 @@ def test_probes_end_cleanly_and_leave_nothing_behind(bonsai, health):
     init, server = start_probing(bonsai, {**health, "interval": "1ms"})
     with server:
         for _ in range(200):
-            assert bool(answer(server, OK if "http" in health else b"")) == ("http" in health)
+            connection, request = read_request(server)
+            with connection:
+                assert bool(request) == ("http" in health)
+                if request:
+                    connection.sendall(OK)
         rows = Path(f"/proc/{init.pid}/net/tcp").read_text().splitlines()
         assert [row.split()[3] for row in rows].count("06") < 20  # TIME_WAIT
         assert len(init.process.descriptors) < 100

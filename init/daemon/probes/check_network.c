@@ -124,8 +124,9 @@ static int open_current(struct daemon *daemon, struct check *check)
     int family = connection->endpoints.items[connection->current].any.sa_family;
     if ((check->watch.fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) < 0)
         return -errno;
-    /* The server reads a clean end, yet we keep nothing once it has acknowledged that. */
-    setsockopt(check->watch.fd, IPPROTO_TCP, TCP_LINGER2, &(int){-1}, sizeof(int));
+    /* For what recurs: the server reads a clean end, and once it acknowledges that, we reset. */
+    if (check->probe == &worker_spec(check->worker)->health)
+        setsockopt(check->watch.fd, IPPROTO_TCP, TCP_LINGER2, &(int){-1}, sizeof(int));
     int result = connect_current(check);
     /* On loopback it is over by now. */
     if (result == -EINPROGRESS)
