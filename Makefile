@@ -28,8 +28,7 @@ MAINS := $(filter %/main.c,$(SOURCES))
 objects = $(patsubst %.c,$(OBJ)/%.o,$(1))
 # An archive, so that each program and each test links only the rooms that it uses.
 ARCHIVE := $(OBJ)/libbonsai.a
-PROGRAMS := $(if $(filter init/daemon/main.c,$(MAINS)),$(OUT)/bonsai) \
-            $(if $(filter init/ctl/main.c,$(MAINS)),$(OUT)/bonsaictl)
+PROGRAMS := $(OUT)/bonsai $(OUT)/bonsaictl
 COMPILE = $(COMPILER) $(LANGUAGE) $(WARNINGS) $(VARIANT_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(COMPILER) $(VARIANT_CFLAGS) $(CFLAGS) $(VARIANT_LDFLAGS) $(LDFLAGS) -o $@ \
        -Wl,--start-group $(filter %.o %.a,$^) $(LIBRARIES) -Wl,--end-group
@@ -63,4 +62,4 @@ clean:
 	rm -rf $(BUILD)
 
 include $(filter-out %/variants.mk,$(sort $(wildcard scripts/make/*.mk)))
--include $(shell find $(OBJ) -name '*.d' 2>/dev/null)
+-include $(shell find $(OBJ) -type f -name '*.d' 2>/dev/null)

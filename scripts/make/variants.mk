@@ -26,7 +26,10 @@ TUNE_amd64 := -malign-data=abi
 VARIANT_CFLAGS = -specs=$(SYSROOT)/musl.specs $(OPTIMIZE) $(TUNE_$(ARCH)) -flto=auto -fno-pie \
                  -ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables \
                  -fno-unwind-tables -fstack-protector-strong -isystem $(SYSROOT)/include
-VARIANT_LDFLAGS := -static -no-pie -Wl,--gc-sections -L$(SYSROOT)/lib -Wl,-u,__snprintf_chk \
+# Two mappings fewer make exec quicker, and a static musl program never applies RELRO. Each -u pulls
+# in a file of init/os/ that only the libraries use.
+VARIANT_LDFLAGS := -static -no-pie -Wl,--gc-sections,-z,noseparate-code,-z,norelro \
+                   -L$(SYSROOT)/lib -Wl,-u,__snprintf_chk,-u,iswalpha \
                    $(if $(SYMBOLS),,-s -T scripts/make/discard.ld)
 else ifdef CROSS
 $(error Only the release variant can be built for another ARCH)
