@@ -1,6 +1,6 @@
 /*
  * Writes what is derived from the table of keys, which must be built with KEYS_WITH_HELP too.
- * Usage: generate keys|schema
+ * Usage: generate keys|man|schema
  */
 #ifndef KEYS_WITH_HELP
 #define KEYS_WITH_HELP
@@ -96,19 +96,31 @@ static bool has_own_fields(const struct key *key)
     return key->fields && key->type != TYPE_STDERR_LOG;
 }
 
-/* The manual */
+/* The list of keys, for the manual and for the man page. Its texts mark literals with backticks. */
 
-/* A bar would end the table's cell. */
-static void write_cell(struct buffer *out, const char *text)
+static const char *const SCOPE_TITLES[] = {[SCOPE_CHILD] = "Any child",
+                                           [SCOPE_SUPERVISOR] = "Supervisors",
+                                           [SCOPE_TOP] = "Only at the top",
+                                           [SCOPE_WORKER] = "Workers"};
+
+static const char *preface_of_fields(const struct key *key)
 {
-    for (; *text; text++) {
-        buffer_repeat(out, '\\', *text == '|');
-        buffer_char(out, *text);
-    }
-    buffer_string(out, " | ");
+    if (key->type == TYPE_NETWORK)
+        return "Under the name of each interface:";
+    if (key->type == TYPE_PROBE || key->type == TYPE_SECCOMP)
+        return "Give exactly one of the keys that have no default.";
+    return NULL;
 }
 
-static void write_type(struct buffer *out, const struct key *key)
+/* The fields of `limits` have no type of their own. */
+static struct key field_of(const struct key *key, const struct key *field)
+{
+    struct key row = *field;
+    row.type = key->type == TYPE_LIMITS ? TYPE_TEXT : row.type;
+    return row;
+}
+
+static void describe_type(struct buffer *out, const struct key *key, bool with_link)
 {
     size_t start = out->length;
     if (TYPES[key->type].manual)
@@ -121,24 +133,36 @@ static void write_type(struct buffer *out, const struct key *key)
     if (key->flags & KEY_UNLIMITED)
         buffer_string(out, "`unlimited`, ");
     if (has_own_fields(key))
-        buffer_format(out, "[%s](#%s), ", key->type == TYPE_MOUNTS ? "list of maps" : "map",
-                      key->name);
+        buffer_format(out, with_link ? "[%s](#%s), " : "%s, ",
+                      key->type == TYPE_MOUNTS ? "list of maps" : "map", key->name);
     out->length -= out->length > start ? strlen(", ") : 0;
-    buffer_string(out, " | ");
 }
+
+static void describe_default(struct buffer *out, const struct key *key)
+{
+    if (key->usual)
+        buffer_string(out, key->usual);
+    else if (key->fallback)
+        buffer_format(out, "`%s`", key->fallback);
+}
+
+/* The manual */
 
 static void write_row(struct buffer *out, const struct key *key, bool with_reload)
 {
     buffer_format(out, "| `%s` | ", key->name);
-    write_type(out, key);
-    if (key->usual || !key->fallback)
-        write_cell(out, key->usual ? key->usual : "");
-    else
-        buffer_format(out, "`%s` | ", key->fallback);
+    describe_type(out, key, true);
+    buffer_string(out, " | ");
+    describe_default(out, key);
+    buffer_string(out, " | ");
     if (with_reload)
-        write_cell(out, key->flags & KEY_LIVE ? "live" : "restart");
-    write_cell(out, key->help);
-    out->data[out->length - 1] = '\n';
+        buffer_string(out, key->flags & KEY_LIVE ? "live | " : "restart | ");
+    /* A bar would end the table's cell. */
+    for (const char *at = key->help; *at; at++) {
+        buffer_repeat(out, '\\', *at == '|');
+        buffer_char(out, *at);
+    }
+    buffer_string(out, " |\n");
 }
 
 static void write_header(struct buffer *out, bool with_reload)
@@ -153,14 +177,11 @@ static void write_fields(struct buffer *out, const struct key *key)
     if (!has_own_fields(key))
         return;
     buffer_format(out, "\n### %s\n\n", key->name);
-    if (key->type == TYPE_NETWORK)
-        buffer_string(out, "Under the name of each interface:\n\n");
-    if (key->type == TYPE_PROBE || key->type == TYPE_SECCOMP)
-        buffer_string(out, "Give exactly one of the keys that have no default.\n\n");
+    if (preface_of_fields(key))
+        buffer_format(out, "%s\n\n", preface_of_fields(key));
     write_header(out, false);
     for (const struct key *field = key->fields; field->name; field++) {
-        struct key row = *field;
-        row.type = key->type == TYPE_LIMITS ? TYPE_TEXT : row.type;
+        struct key row = field_of(key, field);
         write_row(out, &row, false);
     }
     for (const struct key *field = key->fields; field->name; field++)
@@ -169,16 +190,12 @@ static void write_fields(struct buffer *out, const struct key *key)
 
 static void write_manual(struct buffer *out)
 {
-    static const char *const titles[] = {[SCOPE_CHILD] = "Any child",
-                                         [SCOPE_SUPERVISOR] = "Supervisors",
-                                         [SCOPE_TOP] = "Only at the top",
-                                         [SCOPE_WORKER] = "Workers"};
     buffer_string(out, "<!-- Made from init/config/keys.c by `make generated`. -->\n\n# Keys\n\n"
                        "Every key of a YAML file. [Configuration](configuration.md) explains the "
                        "file and its values.\nOn a reload, a change to a *live* key applies to the "
                        "running child; any other restarts it.\n");
-    for (enum key_scope scope = 0; scope < COUNT_OF(titles); scope++) {
-        buffer_format(out, "\n## %s\n\n", titles[scope]);
+    for (enum key_scope scope = 0; scope < COUNT_OF(SCOPE_TITLES); scope++) {
+        buffer_format(out, "\n## %s\n\n", SCOPE_TITLES[scope]);
         write_header(out, scope != SCOPE_TOP);
         for (const struct key *key = KEYS; key->name; key++)
             if (key->scope == scope)
@@ -186,6 +203,67 @@ static void write_manual(struct buffer *out)
         for (const struct key *key = KEYS; key->name; key++)
             if (key->scope == scope)
                 write_fields(out, key);
+    }
+}
+
+/* The man page */
+
+static void write_roff_line(struct buffer *out, const char *text)
+{
+    bool is_literal = false;
+    if (*text == '.' || *text == '\'')
+        buffer_string(out, "\\&");
+    for (; *text; text++) {
+        if (*text == '`')
+            buffer_string(out, (is_literal = !is_literal) ? "\\fB" : "\\fR");
+        else if (*text == '\\')
+            buffer_string(out, "\\e");
+        else if (*text == '-' && is_literal)
+            buffer_string(out, "\\-");
+        else
+            buffer_char(out, *text);
+    }
+    buffer_char(out, '\n');
+}
+
+static void write_entry(struct buffer *out, const struct key *key, bool with_reload)
+{
+    CLEANUP(buffer_free) struct buffer tag = {0}, usual = {0};
+    buffer_format(&tag, "`%s`: ", key->name);
+    describe_type(&tag, key, false);
+    buffer_string(out, ".TP\n");
+    write_roff_line(out, buffer_text(&tag));
+    write_roff_line(out, key->help);
+    describe_default(&usual, key);
+    if (usual.length) {
+        bool is_required = !strcmp(buffer_text(&usual), "required");
+        buffer_string(out, is_required ? "It is " : "Default: ");
+        buffer_char(&usual, '.');
+        write_roff_line(out, buffer_text(&usual));
+    }
+    if (with_reload && !(key->flags & KEY_LIVE))
+        buffer_string(out, "A change restarts the child.\n");
+    out->failed |= tag.failed || usual.failed;
+    if (!has_own_fields(key))
+        return;
+
+    if (preface_of_fields(key))
+        write_roff_line(out, preface_of_fields(key));
+    buffer_string(out, ".RS\n");
+    for (const struct key *field = key->fields; field->name; field++) {
+        struct key row = field_of(key, field);
+        write_entry(out, &row, false);
+    }
+    buffer_string(out, ".RE\n");
+}
+
+static void write_man(struct buffer *out)
+{
+    for (enum key_scope scope = 0; scope < COUNT_OF(SCOPE_TITLES); scope++) {
+        buffer_format(out, ".SS %s\n", SCOPE_TITLES[scope]);
+        for (const struct key *key = KEYS; key->name; key++)
+            if (key->scope == scope)
+                write_entry(out, key, scope != SCOPE_TOP);
     }
 }
 
@@ -222,8 +300,7 @@ static void write_fields_schema(struct buffer *out, const struct key *key, int i
     write_json(out, "{'type': ['object', 'null'], 'additionalProperties': false, "
                     "'patternProperties': {'^x-': {}}, 'properties': {\n");
     for (const struct key *field = key->fields; field->name; field++) {
-        struct key row = *field;
-        row.type = key->type == TYPE_LIMITS ? TYPE_TEXT : row.type;
+        struct key row = field_of(key, field);
         buffer_format(out, "%*s\"%s\": ", indent + 2, "", row.name);
         write_key_schema(out, &row, indent + 2);
         buffer_string(out, field[1].name ? ",\n" : "\n");
@@ -300,10 +377,12 @@ int main(int argc, char **argv)
     CLEANUP(buffer_free) struct buffer out = {0};
     if (argc == 2 && !strcmp(argv[1], "keys")) {
         write_manual(&out);
+    } else if (argc == 2 && !strcmp(argv[1], "man")) {
+        write_man(&out);
     } else if (argc == 2 && !strcmp(argv[1], "schema")) {
         write_schema(&out);
     } else {
-        fputs("usage: generate keys|schema\n", stderr);
+        fputs("usage: generate keys|man|schema\n", stderr);
         return 2;
     }
     return out.failed || fputs(buffer_text(&out), stdout) < 0 || fflush(stdout);

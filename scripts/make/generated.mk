@@ -1,4 +1,5 @@
-# docs/keys.md and conf/bonsai.schema.json are made from the table in init/config/keys.c.
+# docs/keys.md, conf/bonsai.schema.json and the keys in bonsai.yaml(5) are made from the table in
+# init/config/keys.c.
 
 GENERATOR := $(BUILD)/generate
 
@@ -7,14 +8,20 @@ $(GENERATOR): scripts/generate.c init/config/keys.c init/base/buffer.c init/base
 	@mkdir -p $(@D)
 	@$(CC) $(LANGUAGE) $(WARNINGS) -DKEYS_WITH_HELP -o $@ $(filter %.c,$^)
 
+MAN_PAGE := docs/man/bonsai.yaml.5
+PRINT_MAN_PAGE = { sed '/^\.\\" BEGIN/q' $(MAN_PAGE) && $(GENERATOR) man && \
+                   sed -n '/^\.\\" END/,$$p' $(MAN_PAGE); }
+
 .PHONY: generated check-generated
 generated: $(GENERATOR)
 	$(GENERATOR) keys > docs/keys.md
 	$(GENERATOR) schema > conf/bonsai.schema.json
+	$(PRINT_MAN_PAGE) > $(BUILD)/page && mv $(BUILD)/page $(MAN_PAGE)
 
 check-generated: $(GENERATOR)
 	@$(GENERATOR) keys | diff -u docs/keys.md - && \
-	    $(GENERATOR) schema | diff -u conf/bonsai.schema.json - || \
+	    $(GENERATOR) schema | diff -u conf/bonsai.schema.json - && \
+	    $(PRINT_MAN_PAGE) | diff -u $(MAN_PAGE) - || \
 	    { echo "Stale: run make generated" >&2; exit 1; }
 
 # This test makes each allocation fail in turn.
