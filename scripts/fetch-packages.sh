@@ -1,6 +1,7 @@
 #!/bin/sh
 # Unpacks Debian's packages for any architecture into FOLDER, without their dependencies. apt works
 # on lists of its own there, so this needs no root and changes nothing on this machine.
+# FOLDER/sources lists each package with the name and version of its source.
 # A name that ends in + stands for the first package that the named one depends on.
 # Usage: fetch-packages.sh ARCH FOLDER PACKAGE...
 set -eu
@@ -38,4 +39,6 @@ done
 }
 for package in "$apt"/debs/*.deb; do
     dpkg-deb -x "$package" .
-done
+    # shellcheck disable=SC2016
+    dpkg-deb --show --showformat '${Package} ${source:Package} ${source:Version}\n' "$package"
+done >sources
