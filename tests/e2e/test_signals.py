@@ -9,13 +9,9 @@ from actors import actor, crash, journal, starts, stops, tree, wait_actor, wait_
 
 HALT = 37
 STOP_SIGNALS = [signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGPWR, HALT]
-# 32 and 33 belong to the C library.
-CATCHABLE = sorted(set(range(1, 65)) - {signal.SIGKILL, signal.SIGSTOP, 32, 33})
-# The actor does not report the first two. The others concern bonsai's own terminal, pipes or code.
-NOT_SEEN = {signal.SIGCHLD, signal.SIGCONT, signal.SIGTTIN, signal.SIGTTOU, signal.SIGPIPE,
-            signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGABRT,
-            signal.SIGTRAP, signal.SIGSYS}
-FORWARDED = [number for number in CATCHABLE if number not in NOT_SEEN]
+CATCHABLE = set(range(1, 65)) - {signal.SIGKILL, signal.SIGSTOP}
+# The actor cannot report these; its C library keeps 32 and 33 for itself.
+FORWARDED = sorted(CATCHABLE - {signal.SIGCHLD, signal.SIGCONT, 32, 33})
 SHOW_STATE = ["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]
 
 
@@ -99,12 +95,26 @@ def test_other_signals_reach_the_command_and_workers_that_list_them(bonsai):
 def test_no_other_signal_harms_a_tree(bonsai, pid1):
     init = bonsai.start(tree(actor("a", "-v")), pid1=pid1)
     wait_actor(init, "a")
-    for number in {*FORWARDED, signal.SIGPIPE, signal.SIGCHLD, signal.SIGCONT, signal.SIGTTIN,
-                   signal.SIGTTOU} - {*STOP_SIGNALS}:
+    for number in CATCHABLE - {*STOP_SIGNALS}:
         init.signal(number)
     init.wait_for(lambda: int(init.process.status["ShdPnd"], 16) == 0)
     assert init.stop() == 0
     assert journal(init) == ["start a", "signal a 15", "stop a"]
+
+
+@pytest.mark.parametrize("pid1", [True, False])
+def test_a_client_that_hangs_up_before_its_answer_is_harmless(bonsai, pid1):
+    init = bonsai.start(tree(actor("a")), pid1=pid1, env={"BONSAI_SOCKET": "/run/control"})
+    wait_actor(init, "a")
+    init.signal(signal.SIGSTOP)
+    init.wait_for(lambda: init.process.state == "T")
+    with init.popen("bonsaictl", "status", env={"BONSAI_SOCKET": "/run/control"}):
+        client = init.wait_process("bonsaictl")
+        init.wait_for(lambda: client.state == "S" and len(client.descriptors) > 3)
+        client.signal(signal.SIGKILL)
+    init.signal(signal.SIGCONT)
+    assert init.ctl("health", env={"BONSAI_SOCKET": "/run/control"}).returncode == 0
+    assert init.stop() == 0
 
 
 def test_a_signal_for_a_worker_that_is_down_is_dropped(bonsai):
