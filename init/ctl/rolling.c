@@ -7,28 +7,37 @@
 #define PROOF (1 * SECOND)
 
 struct sighting {
-    uint64_t lives; /* of the node and all below it, so any restart shows */
+    uint64_t now;
+    uint64_t lives; /* of the node and all below it, so that any restart shows */
     bool is_well;
     struct error trouble;
 };
 
-static int look_at(const char *name, struct sighting *sighting)
+/* A roll passes over what an operator has stopped, and what does not stay up anyway. */
+static bool is_left_out(const struct node_head *head)
+{
+    return head->depth && (head->label == LABEL_STOPPED ||
+                           head->flags & (NODE_TASK | NODE_SCHEDULED | NODE_RETIRED));
+}
+
+/* Only a failure after `since` counts. */
+static int look_at(const char *name, uint64_t since, struct sighting *sighting)
 {
     struct snapshot snapshot = {0};
     *sighting = (struct sighting){.is_well = true};
     if (!snapshot_take(&snapshot, name, EVERY_LEVEL))
         return snapshot_free(&snapshot);
+    sighting->now = snapshot.summary.now;
     SNAPSHOT_EACH(at, &snapshot) {
         const struct node_head *head = &at.node.head;
-        if (head->flags & (NODE_TASK | NODE_SCHEDULED) ||
-            (head->depth && head->label == LABEL_STOPPED))
+        if (is_left_out(head))
             continue;
+        bool has_failed = head->flags & NODE_LAST_FAILED && head->ended_at > since;
+        if (has_failed || head->flags & NODE_AILING)
+            error_set(&sighting->trouble, 0, " (%s)", has_failed ? at.node.last_end : at.node.note);
         sighting->lives += head->life;
-        sighting->is_well &= (head->label == LABEL_RUNNING || head->label == LABEL_DONE) &&
-                             !(head->flags & NODE_AILING);
-        if (head->flags & (NODE_AILING | NODE_LAST_FAILED))
-            error_set(&sighting->trouble, 0, " (%s)",
-                      head->flags & NODE_AILING ? at.node.note : at.node.last_end);
+        sighting->is_well &=
+            (head->label == LABEL_RUNNING || head->label == LABEL_DONE) && !*sighting->trouble.text;
     }
     return snapshot_free(&snapshot);
 }
@@ -37,18 +46,17 @@ static int restart_and_prove(const char *name)
 {
     struct call call = {.head.operation = OP_RESTART};
     struct sighting before, ready, after;
-    int status = look_at(name, &before);
+    int status = look_at(name, FOREVER, &before);
     if (status != STATUS_DONE)
         return status;
     call_begin(&call, &name, 1);
-    if ((status = call_finish(&call)) != STATUS_DONE || (status = look_at(name, &ready)))
+    if ((status = call_finish(&call)) != STATUS_DONE ||
+        (status = look_at(name, before.now, &ready)) != STATUS_DONE)
         return status;
     console_sleep(PROOF);
-    if ((status = look_at(name, &after)) != STATUS_DONE)
+    if ((status = look_at(name, before.now, &after)) != STATUS_DONE)
         return status;
-    /* A life that failed even before our first look is the last one to have ended. */
-    bool has_failed_since = *ready.trouble.text && ready.lives > before.lives + 1;
-    if (!after.is_well || after.lives != ready.lives || has_failed_since)
+    if (!after.is_well || after.lives != ready.lives)
         return console_complain(STATUS_FAILED, "%s did not stay up for 1s%s", name,
                                 after.trouble.text);
     console_print("restarted %s\n", name);
@@ -66,8 +74,7 @@ int restart_rolling(const char *name)
         bool is_group = !head->depth && head->flags & NODE_SUPERVISOR;
         if (is_group && !(head->flags & NODE_LIVE))
             status = console_complain(STATUS_FAILED, "%s is not running", name);
-        else if (is_group || (head->depth && (head->label == LABEL_STOPPED ||
-                                              head->flags & (NODE_TASK | NODE_SCHEDULED))))
+        else if (is_group || is_left_out(head))
             continue;
         else if ((status = restart_and_prove(at.node.name)) != STATUS_DONE && head->depth)
             console_complain(status, "halted at %s; those after it were not touched", at.node.name);

@@ -12,6 +12,10 @@
 /* PIDFD_GET_PID_NAMESPACE, from Linux 6.11. */
 #define GET_PID_NAMESPACE _IO(0xff, 5)
 
+#ifndef SO_PASSRIGHTS
+#define SO_PASSRIGHTS 83 /* from Linux 6.16 */
+#endif
+
 enum {
     BACKLOG = 1024
 };
@@ -67,6 +71,8 @@ static int bind_and_listen(int fd, const struct sockaddr *address, socklen_t len
     /* Each client's socket inherits this, and so tells who wrote each message. */
     if (setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) < 0)
         return -1;
+    /* To drop a descriptor that was sent to us can block. Where the kernel can, it refuses them. */
+    setsockopt(fd, SOL_SOCKET, SO_PASSRIGHTS, &(int){0}, sizeof(int));
     mode_t mask = umask(0111);
     int result = bind(fd, address, length);
     umask(mask);

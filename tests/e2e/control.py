@@ -1,6 +1,17 @@
 """What the tests of bonsaictl share."""
 
+import contextlib
+import fcntl
 import json
+import os
+import pty
+import signal
+import struct
+import termios
+
+from harness import DEADLINE
+from processes import read_proc
+from streams import Capture
 
 
 def reachable(init):
@@ -35,3 +46,50 @@ def gated(gate):
 
 def sleeper(name, **keys):
     return {"name": name, "command": "sleep 1000", **keys}
+
+
+def outcome(done):
+    return done.returncode, done.stdout, done.stderr
+
+
+def finish(child):
+    """Waits for a command that `popen` began."""
+    stdout, stderr = child.communicate(timeout=DEADLINE)
+    return child.returncode, stdout, stderr
+
+
+@contextlib.contextmanager
+def following(init, *arguments, **options):
+    """Runs bonsaictl in the background, and gives its stdout as a Capture."""
+    capture, writing = Capture.pipe()
+    child = init.popen("bonsaictl", *arguments, stdout=writing, **options)
+    os.close(writing)
+    capture.child = child
+    try:
+        yield capture
+    finally:
+        for process in init.processes(" ".join(["bonsaictl", *arguments])):
+            process.signal(signal.SIGKILL)
+        finish(child)
+        capture.close()
+
+
+def on_terminal(init, *command, columns=80, rows=24, env=None):
+    """Begins a command with a terminal for its output; returns it and a Capture of the screen."""
+    master, slave = pty.openpty()
+    fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
+    child = init.popen(*command, stdout=slave, stderr=slave, env=env)
+    os.close(slave)
+    return child, Capture(master)
+
+
+def wait_served(init, count):
+    """Until bonsai has that many clients, and has read a request from each."""
+    def settled():
+        held = init.process.descriptors
+        if sum(target.startswith("socket:") for target in held.values()) != count + 1:
+            return False
+        # It holds a client's pidfd from when it accepts until the request has come.
+        details = "".join(read_proc(init.pid, f"fdinfo/{fd}") for fd in init.process.descriptors)
+        return not any(f"Pid:\t{client.pid}\n" in details for client in init.processes("bonsaictl"))
+    init.wait_for(settled, f"{count} clients")

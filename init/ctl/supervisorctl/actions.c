@@ -24,12 +24,12 @@ struct deed {
 };
 
 static const struct deed START = {OP_START,    ~(uint32_t)ACTIVE_STATES,
-                                   "started",   "already started",
-                                   STATUS_DONE, LSB_BAD_ARGUMENT};
+                                  "started",   "already started",
+                                  STATUS_DONE, LSB_BAD_ARGUMENT};
 static const struct deed STOP = {OP_STOP,       ACTIVE_STATES, "stopped",
-                                  "not running", STATUS_DONE,   LSB_FAILED};
+                                 "not running", STATUS_DONE,   LSB_FAILED};
 static const struct deed SIGNAL = {OP_SIGNAL,     PROCESS_STATES,  "signalled",
-                                    "not running", LSB_NOT_RUNNING, LSB_FAILED};
+                                   "not running", LSB_NOT_RUNNING, LSB_FAILED};
 
 struct batch {
     const struct deed *order;

@@ -95,6 +95,14 @@ static bool evict_oldest(struct crowd *idle)
     return true;
 }
 
+static void join_idle(struct client *client)
+{
+    struct crowd *idle = &client->daemon->control->idle[client->rank];
+    if (idle->count >= crowd_limit(client))
+        evict_oldest(idle);
+    join(client, idle);
+}
+
 bool clients_make_room(struct control *control)
 {
     return evict_oldest(&control->idle[RANK_GUEST]) || evict_oldest(&control->idle[RANK_OPERATOR]);
@@ -256,16 +264,13 @@ static void take_frames(struct client *client)
 }
 
 /* It has all but read its answer, so it counts as idle again. */
-static bool may_linger(struct client *client)
+static void linger(struct client *client)
 {
     struct crowd *idle = &client->daemon->control->idle[client->rank];
     release(client);
     buffer_free(&client->in);
-    if (client->crowd != idle && idle->count >= crowd_limit(client))
-        evict_oldest(idle);
     if (client->crowd != idle)
-        join(client, idle);
-    return may_hold(client, client->out.length, 0);
+        join_idle(client);
 }
 
 void client_step(struct client *client)
@@ -280,7 +285,9 @@ void client_step(struct client *client)
     client_flush(client);
     bool answered = client->stage == CLIENT_ANSWERED;
     unsigned events = (answered ? 0 : WATCH_READ) | (client->is_blocked ? WATCH_WRITE : 0);
-    if (client->stage == CLIENT_GONE || (answered && (!events || !may_linger(client))) ||
+    if (answered && events)
+        linger(client);
+    if (client->stage == CLIENT_GONE || !events || !may_hold(client, client->out.length, 0) ||
         watch_start(&client->daemon->loop, &client->socket, events) < 0)
         client_close(client);
 }
@@ -302,10 +309,7 @@ void client_admit(struct daemon *daemon, int fd)
     } else {
         client_fail(client, "from outside its PID namespace, bonsai answers only on a path");
     }
-    struct crowd *idle = &daemon->control->idle[client->rank];
-    if (idle->count >= crowd_limit(client))
-        evict_oldest(idle);
-    join(client, idle);
+    join_idle(client);
     timer_set(&daemon->loop, &client->timer, daemon->loop.now + REQUEST_PATIENCE);
     client_step(client);
 }

@@ -33,13 +33,6 @@ static void refuse(struct client *client, int result, const struct node *node)
                     name);
 }
 
-/* Its supervisor is on its way up, so there is nothing to do but wait. */
-static bool starts_anyway(enum event_kind kind, int result, const struct node *node)
-{
-    return result == -ENOTCONN && (kind == EVENT_START || kind == EVENT_RESTART) &&
-           job_expects_up(node) && node->parent->want == WANT_UP;
-}
-
 void order_wish(struct client *client, struct words words)
 {
     if (!request_find_all(client, words) || !job_begin(client))
@@ -51,7 +44,7 @@ void order_wish(struct client *client, struct words words)
         if (!node)
             continue;
         int result = tree_apply(client->daemon, &(struct event){.kind = kind, .node = node});
-        if (result < 0 && !starts_anyway(kind, result, node)) {
+        if (result < 0) {
             refuse(client, result, node);
             return;
         }
