@@ -10,19 +10,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 SPEC_TYPES = ("config/spec.h", "config/seccomp_profile.h")
+# The enums that travel in control messages, so that they are defined once.
+MESSAGE_TYPES = ("config/spec.h", "config/event_types.h", "core/node.h", "core/plan.h")
 
 # Besides its own headers and those of base, a room may include what starts with one of these.
 MAY_INCLUDE: dict[str, tuple[str, ...]] = {
     "base": (),
     "config": (),
     "core": SPEC_TYPES,
-    "proto": (),
+    "proto": MESSAGE_TYPES,
     "loop": (),
     "os": SPEC_TYPES,
     "machine": SPEC_TYPES,
     "log": (*SPEC_TYPES, "loop/"),
     "compat": ("config/",),
-    "ctl": ("proto/", "os/"),
+    "ctl": (*MESSAGE_TYPES, "proto/", "os/"),
     "daemon": ("config/", "core/", "proto/", "loop/", "os/", "machine/", "log/", "compat/"),
 }
 
