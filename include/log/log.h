@@ -8,7 +8,6 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/list.h"
 #include "config/spec.h"
 #include "loop/loop.h"
 
@@ -100,7 +99,6 @@ void route_close(struct log *log, struct route *route);
 /* One pipe. Private to this room. */
 struct stream {
     struct watch watch; /* on the read end */
-    struct link link;   /* among the log's listening streams, or its sink's waiting ones */
     int write_fd;
     uint8_t id;
     bool waiting;
@@ -114,7 +112,6 @@ struct output {
     const char *name;
     const struct route *route;
     struct traffic *traffic; /* NULL until the worker writes something */
-    uint64_t dropped;
 };
 
 void output_init(struct output *output);

@@ -137,29 +137,40 @@ static inline char *copy_line(char *to, const struct line *line, const char *tex
     return mempcpy(to, line->text, line->length);
 }
 
-/* Whether a line is ASCII that JSON takes as it is. Short lines are not worth the check. */
-static bool needs_no_escape(const struct line *line)
+/* Copies printable ASCII into a JSON string, and returns how much of the line that was. */
+static size_t copy_printable(char **to, const struct line *line, const char *text_end)
 {
-    if (line->length < BLOCK)
-        return false;
-    block special = {0};
-    for (size_t at = 0; at < line->length; at += BLOCK) {
-        block bytes = block_at(line->text + MIN(at, line->length - BLOCK));
-        special |= (bytes < ' ') | (bytes == '"') | (bytes == '\\'); /* signed: 0x80 up is less */
+    size_t at = 0;
+    while (at < line->length && text_end - (line->text + at) >= BLOCK) {
+        block bytes = *(block *)*to = block_at(line->text + at);
+        block special = (bytes < ' ') | (bytes == '"') | (bytes == '\\'); /* signed: 0x80 is less */
+        size_t plain = block_any(special) ? block_first(special) : BLOCK;
+        plain = MIN(plain, line->length - at);
+        *to += plain;
+        at += plain;
+        if (plain == BLOCK || at == line->length)
+            continue;
+        if (line->text[at] != '"' && line->text[at] != '\\')
+            break;
+        *(*to)++ = '\\';
+        *(*to)++ = line->text[at++];
     }
-    return !block_any(special);
+    return at;
 }
 
 static char *put_json(struct buffer *out, char *to, const struct line *line, const char *text_end)
 {
-    if (needs_no_escape(line)) {
-        *to++ = '"';
-        to = copy_line(to, line, text_end);
-        *to++ = '"';
-    } else {
-        out->length = (size_t)(to - out->data);
-        json_text(out, line->text, line->length);
+    *to++ = '"';
+    size_t done = copy_printable(&to, line, text_end);
+    if (done < line->length) {
+        /* The rest is a string of its own, whose opening quote falls on our last byte. */
+        char *joint = to - 1, last = *joint;
+        out->length = (size_t)(joint - out->data);
+        json_text(out, line->text + done, line->length - done);
+        *joint = last;
         to = out->data + out->length;
+    } else {
+        *to++ = '"';
     }
     *to++ = '}';
     return to;

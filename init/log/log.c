@@ -42,7 +42,7 @@ static void close_sink(struct sink *sink)
 {
     sink->references++;
     LIST_EACH_SAFE(at, &sink->waiting) {
-        struct stream *stream = CONTAINER_OF(at, struct stream, link);
+        struct stream *stream = stream_waiting_at(at);
         if (stream->abandoned)
             remnant_free(stream_output(stream));
     }
@@ -149,16 +149,11 @@ void log_flush(struct log *log)
     sink_write(errors, NULL);
 }
 
-static void end_streams(struct list *streams)
-{
-    LIST_EACH_SAFE(at, streams)
-        stream_end(CONTAINER_OF(at, struct stream, link));
-}
-
 static void begin_finishing(struct sink *sink)
 {
     sink->progressed = sink->log->loop->now;
-    end_streams(&sink->waiting);
+    LIST_EACH(at, &sink->waiting)
+        stream_end(stream_waiting_at(at));
 }
 
 /* Keeps `patience` running for as long as the sink has work left. */
@@ -185,7 +180,7 @@ bool log_finish(struct log *log)
     if (!log->finishing) {
         log->finishing = true;
         each_sink(log, begin_finishing);
-        end_streams(&log->listening);
+        stream_end_watched(log);
     }
     log_flush(log);
     timer_stop(log->loop, &log->patience);

@@ -83,6 +83,7 @@ static bool remnant_make(struct log *log, struct output *output, enum stream_id 
     if (!remnant)
         return false;
     log->remnant_count++;
+    stream_detach(&output->streams[id]); /* it was waiting, so its watch is stopped */
     remnant->route.log = log;
     remnant->route.lanes[id] = output->route->lanes[id];
     remnant->traffic.backlogs[id] = output->traffic->backlogs[id];
@@ -97,12 +98,10 @@ static bool remnant_make(struct log *log, struct output *output, enum stream_id 
     sink->references++;
     if (sink->open_line == from)
         sink->open_line = to;
-    stream_detach(from); /* it was waiting, so its watch is stopped */
     to->watch.fd = from->watch.fd;
     to->abandoned = true;
     close(from->write_fd);
     from->watch.fd = from->write_fd = -1;
-    from->waiting = false;
     stream_attach(to);
     return true;
 }
@@ -122,7 +121,7 @@ static void retire(struct log *log, struct output *output, enum stream_id id)
     stream_end(&output->streams[id]);
     size_t owed = stream_owed(&output->streams[id]);
     if (owed && !remnant_make(log, output, id)) {
-        output->dropped += owed;
+        output->traffic->dropped += owed;
         log->dropped += owed;
     }
     stream_close(&output->streams[id]);
@@ -194,7 +193,7 @@ void output_recent(struct output *output, bool this_life, log_tap *each, void *c
 
 uint64_t output_dropped(const struct output *output)
 {
-    return output->dropped;
+    return output->traffic ? output->traffic->dropped : 0;
 }
 
 void output_close(struct log *log, struct output *output)

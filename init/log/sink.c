@@ -49,6 +49,8 @@ void sink_commit(struct sink *sink, const void *writer, const struct buffer *spa
 {
     if (!space->length)
         return;
+    if (!sink_queued(sink))
+        sink->progressed = sink->log->loop->now;
     sink->end += space->length;
     sink->open_line = sink->queue[sink->end - 1] == '\n' ? NULL : writer;
 }
@@ -154,7 +156,7 @@ static void resume(struct sink *sink, bool hung_up)
     }
     sink->references++; /* a stream that is served may hold the last one */
     for (int i = 0; i < TURN_WAITERS && sink->waiting.first && sink_queued(sink) < QUEUE_FULL; i++)
-        stream_resume(CONTAINER_OF(sink->waiting.first, struct stream, link));
+        stream_resume(stream_waiting_at(sink->waiting.first));
     if (sink->blocked || sink->waiting.first)
         sink_await(sink);
     else

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/list.h"
 #include "log/log.h"
 
 #include <sys/stat.h>
@@ -48,8 +49,8 @@ struct sink {
     size_t start, end;
     size_t lent;
     const void *open_line; /* who left the last line unfinished, if anyone */
-    struct list waiting;   /* of streams, longest first */
-    uint64_t progressed;   /* when the destination last took something */
+    struct list waiting;   /* of backlogs, longest first */
+    uint64_t progressed;   /* when the destination last took something, or was first offered it */
 
     /* Files only. */
     struct link link;

@@ -22,8 +22,8 @@ struct log {
     uint64_t dropped;
     uint32_t messages_dropped;
     uint32_t remnant_count;
-    struct list listening; /* of streams */
-    struct list files;     /* of sinks */
+    int highest_pipe;  /* no stream's read end is above it */
+    struct list files; /* of sinks */
     struct sink consoles[2];
     struct sink *console_of[2]; /* NULL until one is needed */
     time_t stamp_second;

@@ -19,7 +19,7 @@ struct delivery {
     struct output *output;
     struct log *log;
     const struct lane *lane;
-    struct backlog *backlog; /* NULL until there is something to note, or if memory is out */
+    struct backlog *backlog; /* NULL if memory is out */
     bool dropping;
     struct style style;
 };
@@ -75,7 +75,7 @@ static void delivery_init(struct delivery *delivery, struct stream *stream)
     const struct lane *lane = delivery->lane = lane_of(stream);
     delivery->stream = stream;
     delivery->output = stream_output(stream);
-    delivery->backlog = backlog_of(stream);
+    delivery->backlog = backlog_make(stream);
     delivery->dropping = false;
     struct label label = {
         .format = lane->format,
@@ -88,6 +88,12 @@ static void delivery_init(struct delivery *delivery, struct stream *stream)
     style_init(&delivery->style, &label);
 }
 
+static void count_dropped(struct output *output, size_t bytes)
+{
+    if (output->traffic)
+        output->traffic->dropped += bytes;
+}
+
 static size_t drop_lines(struct delivery *delivery, const char *text, size_t length, bool last)
 {
     struct output *output = delivery->output;
@@ -96,7 +102,7 @@ static size_t drop_lines(struct delivery *delivery, const char *text, size_t len
     struct line line;
     for (size_t step; (step = line_next(text + used, length - used, last, &line));)
         used += step;
-    output->dropped += used;
+    count_dropped(output, used);
     delivery->log->dropped += used;
     if (used && sink->open_line == delivery->stream)
         sink->open_line = sink; /* what comes next does not continue that line */
@@ -121,7 +127,7 @@ static size_t queue_lines(struct delivery *delivery, const char *text, size_t le
     /* The console's lines gather for one write a turn, unless a loss must be put to an account. */
     bool gathers = !sink->path && sink->working && sink_queued(sink) < QUEUE_FULL;
     if (!gathers && !sink_write(sink, delivery->lane))
-        delivery->output->dropped += used;
+        count_dropped(delivery->output, used);
     return used;
 }
 
@@ -196,7 +202,8 @@ static size_t delivery_limit(struct delivery *delivery)
 {
     const struct lane *lane = delivery->lane;
     size_t limit = room_after(delivery, delivery->backlog ? delivery->backlog->held.length : 0);
-    delivery->dropping = lane->lossy && (!limit || lane->sink->lent >= QUEUE_LOAN);
+    bool can_wait = !lane->lossy && delivery->backlog;
+    delivery->dropping = (!can_wait && !limit) || (lane->lossy && lane->sink->lent >= QUEUE_LOAN);
     return delivery->dropping ? READ_LIMIT : MIN(limit, (size_t)READ_LIMIT);
 }
 
@@ -215,7 +222,8 @@ static bool take(struct stream *stream)
     size_t limit = delivery_limit(&delivery);
     if (!limit)
         return false;
-    uint32_t *to_end = is_ending(stream) ? delivery.backlog->ends : NULL;
+    uint32_t *to_end =
+        delivery.backlog && delivery.backlog->end_count ? delivery.backlog->ends : NULL;
     char *text = delivery.log->intake + LINE_LIMIT;
     ssize_t count = read(stream->watch.fd, text, to_end ? MIN(limit, *to_end) : limit);
     size_t length = count < 0 ? 0 : (size_t)count;
@@ -225,7 +233,6 @@ static bool take(struct stream *stream)
     if (to_end)
         *to_end = length ? *to_end - length : 0;
     bool last = to_end && !*to_end;
-    delivery.backlog = backlog_make(stream);
     deliver(&delivery, text, length, last);
     if (last)
         pass_end(delivery.backlog);
@@ -236,40 +243,33 @@ static bool take(struct stream *stream)
 
 void stream_detach(struct stream *stream)
 {
-    if (stream_is_open(stream))
-        list_remove(stream->waiting ? &lane_of(stream)->sink->waiting : &log_of(stream)->listening,
-                    &stream->link);
+    if (stream->waiting)
+        list_remove(&lane_of(stream)->sink->waiting, &backlog_of(stream)->link);
+    stream->waiting = false;
 }
 
-static void join_waiting(struct stream *stream)
+/* Fails only for lack of memory. */
+static bool start_waiting(struct stream *stream)
 {
+    struct backlog *backlog = backlog_make(stream);
+    if (!backlog || stream->waiting)
+        return stream->waiting;
     struct sink *sink = lane_of(stream)->sink;
     watch_stop(sink->log->loop, &stream->watch);
     stream->waiting = true;
-    list_append(&sink->waiting, &stream->link);
+    backlog->stream = stream;
+    list_append(&sink->waiting, &backlog->link);
     if (!sink->blocked)
         sink_await(sink);
+    return true;
 }
 
 /* A stream that cannot be watched waits instead, so that its sink comes back to it. */
 void stream_attach(struct stream *stream)
 {
-    if (!stream_is_open(stream))
-        return;
-    struct log *log = log_of(stream);
-    stream->waiting = false;
-    if (is_ending(stream) || watch_start(log->loop, &stream->watch, WATCH_READ) < 0)
-        join_waiting(stream);
-    else
-        list_append(&log->listening, &stream->link);
-}
-
-static void start_waiting(struct stream *stream)
-{
-    if (stream->waiting)
-        return;
-    stream_detach(stream);
-    join_waiting(stream);
+    if (stream_is_open(stream) &&
+        (is_ending(stream) || watch_start(log_of(stream)->loop, &stream->watch, WATCH_READ) < 0))
+        start_waiting(stream);
 }
 
 void stream_resume(struct stream *stream)
@@ -292,9 +292,13 @@ static void on_readable(struct loop *loop, struct watch *watch, unsigned events)
     const struct lane *lane = lane_of(stream);
     /* Those who wait go first, or a busy worker could keep them waiting for ever. */
     bool full = sink_queued(lane->sink) >= QUEUE_FULL || lane->sink->waiting.first;
-    if (log_of(stream)->finishing)
+    if (log_of(stream)->finishing) {
         watch_stop(loop, watch); /* a writer that could not be stopped must not hold up the exit */
-    else if ((full && !lane->lossy) || !take(stream))
+        return;
+    }
+    if (full && !lane->lossy && start_waiting(stream))
+        return;
+    if (!take(stream))
         start_waiting(stream);
 }
 
@@ -313,7 +317,7 @@ static int make_pipe(struct stream *stream)
         return -errno;
     stream->watch.fd = ends[0];
     stream->write_fd = ends[1];
-    list_append(&log->listening, &stream->link);
+    log->highest_pipe = MAX(log->highest_pipe, ends[0]);
     int result = fcntl(ends[0], F_SETFL, O_NONBLOCK) < 0
                      ? -errno
                      : watch_start(log->loop, &stream->watch, WATCH_READ);
@@ -359,6 +363,16 @@ void stream_end(struct stream *stream)
         start_waiting(stream);
 }
 
+/* The loop knows them all, which saves each worker the links of a list. */
+void stream_end_watched(struct log *log)
+{
+    for (size_t fd = 0; fd <= (size_t)log->highest_pipe && fd < log->loop->capacity; fd++) {
+        struct watch *watch = log->loop->watches[fd];
+        if (watch && watch->ready == on_readable)
+            stream_end(CONTAINER_OF(watch, struct stream, watch));
+    }
+}
+
 void stream_close(struct stream *stream)
 {
     if (!stream_is_open(stream))
@@ -371,7 +385,6 @@ void stream_close(struct stream *stream)
     if (stream->write_fd >= 0)
         close(stream->write_fd);
     stream->write_fd = -1;
-    stream->waiting = false;
     struct backlog *backlog = backlog_of(stream);
     if (backlog) {
         buffer_free(&backlog->held);

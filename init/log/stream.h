@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/list.h"
 #include "recent.h"
 
 enum {
@@ -13,6 +14,8 @@ enum {
 
 /* What is known of a stream beyond the bytes in its pipe. */
 struct backlog {
+    struct link link;         /* in the sink's list, while the stream waits */
+    struct stream *stream;    /* set while it waits */
     struct buffer held;       /* the start of a line */
     uint32_t ends[MOST_ENDS]; /* the unread bytes of each life that is over, oldest first */
     uint8_t end_count;
@@ -23,6 +26,7 @@ struct backlog {
 struct traffic {
     struct backlog backlogs[2];
     struct recent recent;
+    uint64_t dropped;
     bool complained;
 };
 
@@ -31,6 +35,11 @@ void stream_init(struct stream *stream, enum stream_id id);
 static inline struct output *stream_output(const struct stream *stream)
 {
     return CONTAINER_OF(stream - stream->id, struct output, streams);
+}
+
+static inline struct stream *stream_waiting_at(struct link *link)
+{
+    return CONTAINER_OF(link, struct backlog, link)->stream;
 }
 
 static inline bool stream_is_open(const struct stream *stream)
@@ -43,6 +52,9 @@ int stream_begin(struct stream *stream);
 
 /* Marks the end of a life, and takes in all up to there that the sink has any room for. */
 void stream_end(struct stream *stream);
+
+/* The same for every stream that is being read. */
+void stream_end_watched(struct log *log);
 
 /* Takes the stream off its sink's waiting list, and reads from it. */
 void stream_resume(struct stream *stream);

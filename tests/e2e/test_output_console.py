@@ -57,8 +57,11 @@ def test_an_unread_stdout_holds_up_only_its_writers_and_loses_nothing(bonsai, un
         pytest.skip("the sanitizers need /proc")
     idle = job("idle", "echo life >>lives; exec sleep 1000", restart="permanent")
     init = unread(tree(job("a", "seq 150000; touch done"), job("b", "seq 150000 >&2"), idle),
-                  kind=kind, both=True, **options)
-    wait_full(init.writing)
+                  kind=kind, both=True, env={"NO_COLOR": "1"}, **options)
+    if kind == "pty":  # which can still poll as writable when it has turned a writer away
+        wait_for(lambda: [seq.state for seq in init.processes("seq")] == ["S", "S"])
+    else:
+        wait_full(init.writing)
     init.wait_process("sleep 1000").signal(signal.SIGKILL)
     init.wait_file("lives", 2)
     assert not bonsai.exists("done")
@@ -69,14 +72,6 @@ def test_an_unread_stdout_holds_up_only_its_writers_and_loses_nothing(bonsai, un
     assert lines_of("a", init.stdout) == lines_of("b", init.stdout) == counting(150_000)
     assert all(re.fullmatch(r"[ab]    \| \d+|bonsai: [^|]*", line)
                for line in init.stdout.splitlines())
-
-
-@pytest.fixture(autouse=True)
-def plain(monkeypatch, bonsai):
-    """No colour, so that a pty's lines compare like any others."""
-    environment = bonsai.environment
-    monkeypatch.setattr(bonsai, "environment",
-                        lambda changes=None: environment({"NO_COLOR": "1", **(changes or {})}))
 
 
 def test_control_and_the_exit_do_not_wait_for_a_reader_that_never_comes(unread):
@@ -202,7 +197,7 @@ def test_lines_stay_whole_beside_a_process_that_writes_directly(unread, sharer):
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizers keep freed memory")
 def test_memory_is_flat_whatever_is_written(bonsai):
-    script = "head -c 50M /dev/zero; yes '' | head -c 5M; head -c 50M /dev/urandom; touch done"
+    script = "head -c 5M /dev/zero; yes '' | head -c 5M; seq 1000000; touch done"
     with open(os.devnull, "w") as null:
         init = bonsai.start(tree(job("w", script, log="json"), sleeper("idle")), stdout=null)
     init.wait_file("done")

@@ -101,14 +101,14 @@ def test_a_full_disk_harms_no_worker_and_writing_resumes_on_a_new_line(bonsai):
 @pytest.mark.one_backend
 @pytest.mark.parametrize("file, cause", [
     ("${SECRET}/log", "No such file"), (".", "Is a directory"), ("bonsai.yaml/log", "Not a dir"),
-    ("loop", "oop|links"), ("x" * 300, "too long"),
+    ("loop", "ymbolic link"), ("x" * 300, "too long"),
 ], ids=["no folder", "a folder", "under a file", "a loop", "too long"])
 def test_a_file_that_cannot_be_opened_is_an_error_before_anything_starts(bonsai, file, cause):
     (bonsai.dir / "loop").symlink_to("loop")
     init = bonsai.run(tree(job("w", "touch ran", log=raw(file))), env={"SECRET": "hunter2"})
     assert init.status == 2 and not bonsai.exists("ran")
     assert "bonsai.yaml:" in init.stderr and f"cannot open the log file {file}: " in init.stderr
-    assert any(word in init.stderr for word in cause.split("|")) and "hunter2" not in init.stderr
+    assert cause in init.stderr and "hunter2" not in init.stderr
 
 
 @pytest.mark.root

@@ -33,7 +33,8 @@ def test_timestamps_are_utc_whatever_the_time_zone(bonsai):
     before = datetime.now(timezone.utc).replace(microsecond=0)
     init = bonsai.run(tree(job("w", "echo out", log={"timestamps": True})), env={"TZ": "JST-9"})
     stamp = re.fullmatch(rf"({STAMP}) w \| out\n", init.stdout)[1]
-    assert before <= datetime.strptime(stamp, "%Y-%m-%dT%H:%M:%S.%f%z") <= datetime.now(timezone.utc)
+    stamped = datetime.strptime(stamp, "%Y-%m-%dT%H:%M:%S.%f%z")
+    assert before <= stamped <= datetime.now(timezone.utc)
 
 
 def test_json_is_valid_whatever_the_bytes(bonsai):
@@ -44,7 +45,7 @@ def test_json_is_valid_whatever_the_bytes(bonsai):
     first, second, *pieces = map(json.loads, init.out.bytes.decode().split("\n")[:-1])
     assert list(first) == ["time", "name", "stream", "message"]
     assert re.fullmatch(STAMP, first["time"])
-    assert (first["name"], first["stream"], first["message"]) == ("w", "stdout", ascii_only.decode())
+    assert list(first.values())[1:] == ["w", "stdout", ascii_only.decode()]
     assert second["message"].replace("\ufffd", "") == "("
     assert len(pieces) == 3 and "".join(piece["message"] for piece in pieces) == long
     assert '"stream":"stderr","message":"err"}\n' in init.stderr
