@@ -1,6 +1,7 @@
 """Log files: appending, rotation, failures, and names that someone else has tampered with."""
 
 import os
+import signal
 
 import pytest
 
@@ -68,6 +69,17 @@ def test_a_file_that_was_moved_away_is_replaced_at_the_next_rotation(bonsai):
     bonsai.run(tree(job("w", "mv log moved; seq 400", log=raw(max_size="1K"))))
     assert bonsai.lines("moved") + bonsai.lines("log") == counting(400)
     assert not bonsai.exists("log.1")
+
+
+def test_hup_reopens_a_file_that_was_moved_away(bonsai):
+    init = bonsai.start(tree(job("w", f"echo old; {GATE}; echo new", log=raw())))
+    init.wait_file("log", 1)
+    (bonsai.dir / "log").rename(bonsai.dir / "moved")
+    init.signal(signal.SIGHUP)
+    init.wait_file("log")
+    bonsai.write("go", "")
+    assert init.wait() == 0
+    assert (bonsai.read("moved"), bonsai.read("log")) == ("old\n", "new\n")
 
 
 def test_a_rotation_that_fails_loses_nothing(bonsai):
