@@ -130,11 +130,13 @@ def test_the_death_of_a_newcomer_with_a_dead_workers_pid_is_not_the_workers(bons
     assert init.stderr.count("svc (pid") == 1
 
 
-def test_nothing_from_a_killed_run_upsets_the_next(bonsai):
-    env = {"BONSAI_SOCKET": bonsai.dir / "control"}
-    first = bonsai.start(tree(actor("a")), env=env)
-    wait_actor(first, "a")
-    assert first.stop(signal.SIGKILL) == -signal.SIGKILL
-    second = bonsai.start(tree(actor("a")), env=env)
-    wait_actor(second, "a")
-    assert (second.stderr, second.stop()) == ("", 0)
+@pytest.mark.parametrize("ending", ["kill $PPID; exec sleep 1000", "exec 3>&- 4>&-; kill -9 $PPID"],
+                         ids=["stopped", "killed"])
+@pytest.mark.parametrize("keys", [{}, {"listen": [8080, "/run/held"]}], ids=["control", "listen"])
+def test_nothing_from_the_last_run_upsets_the_next(bonsai, ending, keys):
+    """The kernel takes a ring down only after its process has gone, sockets and all."""
+    bonsai.write("tree.yaml", tree(job("a", f"echo ran; {ending}", log="inherit", **keys)))
+    shell = bonsai.run(["-c", "for run in $(seq 10); do bonsai -f tree.yaml; done"], program="sh",
+                       env={"BONSAI_SOCKET": bonsai.dir / "control"})
+    assert "in use" not in shell.stderr
+    assert shell.stdout == "ran\n" * 10
