@@ -78,7 +78,8 @@ def ask_fish(init, lines):
 def complete(init, shell, lines):
     """What the shell offers at the end of each line."""
     for path in (REPOSITORY / "scripts/completion").iterdir():
-        shutil.copy(path, init.bonsai.dir / (f"_{path.stem}" if path.suffix == ".zsh" else path.name))
+        name = f"_{path.stem}" if path.suffix == ".zsh" else path.name
+        shutil.copy(path, init.bonsai.dir / name)
     offers = ask_fish(init, lines) if shell == "fish" else ask_interactive(init, shell, lines)
     return dict(zip(lines, offers, strict=True))
 
@@ -121,4 +122,5 @@ def test_values_are_offered(bonsai, shell):
 
 @pytest.mark.parametrize("shell", SHELLS)
 def test_no_name_is_offered_without_a_tree(bonsai, shell):
-    assert complete(bonsai.start(["-P"]), shell, ["bonsaictl stop w"]) == {"bonsaictl stop w": set()}
+    line = "bonsaictl stop w"
+    assert complete(bonsai.start(["-P"]), shell, [line]) == {line: set()}
