@@ -37,6 +37,8 @@ import time
 from pathlib import Path
 from signal import SIGKILL, SIGTERM
 
+import pytest
+
 from processes import Process, processes_in, read_status
 from streams import Capture
 
@@ -137,6 +139,8 @@ class Bonsai:
         """
         if isinstance(what, (str, dict)):
             what = ["-f", self.write("bonsai.yaml", what)]
+        if SANITIZED and "/proc" in (options.get("setup") or "").split():
+            pytest.skip("the sanitizers need /proc")
         init = Init(self)
         self.inits.append(init)
         init.launch([str(word) for word in (*what, *arguments)], **options)
@@ -151,7 +155,9 @@ class Bonsai:
     def close(self):
         for init in self.inits:
             init.close()
-        reports = "".join(path.read_text() for path in self.dir.glob(".sanitizer.*"))
+        texts = [path.read_text() for path in self.dir.glob(".sanitizer.*")]
+        # The leak checker needs ptrace, which a confined process is denied.
+        reports = "".join(text for text in texts if "ERROR" in text or "ptrace" not in text)
         shutil.rmtree(self.dir, ignore_errors=True)
         assert not reports, reports
 

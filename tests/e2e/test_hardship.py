@@ -21,7 +21,6 @@ SANDBOXES = {
     "old kernel": dict.fromkeys([*IO_URING, *PIDFDS, "clone3", "close_range", "epoll_pwait2",
                                  "getrandom"], errno.ENOSYS),
 }
-needs_proc = pytest.mark.skipif(SANITIZED, reason="the sanitizers need /proc")
 
 
 def exercise(bonsai, **options):
@@ -49,7 +48,6 @@ def test_denied_system_calls(bonsai, deny, pid1):
     assert "io_uring" not in exercise(bonsai, deny=deny, env=env, pid1=pid1).stderr
 
 
-@needs_proc
 @pytest.mark.parametrize("deny", [[], ["close_range", *PIDFDS]])
 def test_no_proc(bonsai, deny):
     exercise(bonsai, setup="mount -t tmpfs none /proc", deny=deny)
@@ -138,7 +136,7 @@ def test_a_flood_of_orphans_and_signals_does_not_keep_a_stop_out(bonsai):
 
 
 @pytest.mark.root
-@needs_proc
+@pytest.mark.skipif(SANITIZED, reason="the leak checker needs a thread of its own")
 def test_running_out_of_processes_fails_only_that_start(bonsai):
     unused_uid = 100000 + os.getpid()
     init = bonsai.start(tree(actor("a", restart="temporary"),
