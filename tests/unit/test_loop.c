@@ -172,8 +172,8 @@ static void a_descriptor_out_of_range_is_refused(void **state)
 struct alarm {
     struct timer timer;
     int *fired; /* how many have, in all */
-    int place;
     uint64_t at;
+    int place;
     bool repeats;
 };
 
