@@ -104,7 +104,7 @@ struct node_head {
     uint8_t spare;
 };
 
-/* A string that does not apply is empty. */
+/* A string that does not apply is empty, or may be NULL for writing. */
 struct node_record {
     struct node_head head;
     const char *name, *alias;
@@ -112,6 +112,7 @@ struct node_record {
     const char *note;     /* a failing check's result, or the STATUS= that the worker sent */
 };
 
+void node_record_write(struct buffer *out, const struct node_record *record);
 bool node_record_open(const struct frame *frame, struct node_record *record);
 
 /* Words: the first node's parent, the backend, the version. */

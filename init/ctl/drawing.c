@@ -18,10 +18,15 @@ static unsigned width_of(const struct node_record *node)
 
 void drawing_begin(struct drawing *drawing, const struct snapshot *snapshot, struct buffer *out)
 {
-    *drawing = (struct drawing){
-        snapshot, out, console_columns(STDOUT_FILENO), console_has_colour(), NARROWEST_NAMES, 0};
-    SNAPSHOT_EACH(at, snapshot)
-        drawing->name_width = MAX(drawing->name_width, MIN(width_of(&at.node), WIDEST_NAMES) + 2);
+    *drawing = (struct drawing){snapshot, out, console_columns(STDOUT_FILENO),
+                                .has_colour = console_has_colour()};
+    unsigned widest = 0;
+    SNAPSHOT_EACH(at, snapshot) {
+        unsigned width = width_of(&at.node);
+        widest = MAX(widest, width);
+        drawing->highest_pid = MAX(drawing->highest_pid, at.node.head.pid);
+    }
+    drawing->name_width = MAX(NARROWEST_NAMES, MIN(widest, WIDEST_NAMES) + 2);
 }
 
 void drawing_name(struct drawing *drawing, const struct node_record *node)
@@ -30,8 +35,8 @@ void drawing_name(struct drawing *drawing, const struct node_record *node)
     drawing->last = node->head.flags & NODE_LAST ? drawing->last | bit : drawing->last & ~bit;
     outline_branch(drawing->out, node->head.depth, drawing->last);
     buffer_string(drawing->out, node->name);
-    buffer_repeat(drawing->out, ' ',
-                  drawing->name_width - MIN(width_of(node), drawing->name_width - 1));
+    unsigned width = width_of(node);
+    buffer_repeat(drawing->out, ' ', drawing->name_width - MIN(width, drawing->name_width - 1));
 }
 
 unsigned drawing_continue(struct drawing *drawing, const struct node_record *node)

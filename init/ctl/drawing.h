@@ -9,6 +9,7 @@ struct drawing {
     unsigned columns; /* 0 if stdout is no terminal */
     bool has_colour;
     unsigned name_width;
+    int32_t highest_pid;
     uint64_t last; /* as outline_branch takes it */
 };
 

@@ -147,9 +147,7 @@ static void draw_tree(struct buffer *out, const struct snapshot *snapshot, bool 
 {
     struct drawing drawing;
     drawing_begin(&drawing, snapshot, out);
-    unsigned pid_width = 7;
-    SNAPSHOT_EACH(at, snapshot)
-        pid_width = at.node.head.pid > 99999 ? 9 : pid_width;
+    unsigned pid_width = drawing.highest_pid > 99999 ? 9 : 7;
     drawing_colour(&drawing, COLOUR_BOLD);
     buffer_format(out, "%-*s%-*s%-*s%-*sRESTARTS", drawing.name_width, "NAME", STATE_WIDTH, "STATE",
                   pid_width, "PID", UPTIME_WIDTH, "UPTIME");

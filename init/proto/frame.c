@@ -10,14 +10,21 @@ size_t frame_begin(struct buffer *out, enum frame_type type, const void *head, s
 {
     size_t start = out->length;
     uint32_t header = type;
-    buffer_append(out, &header, sizeof header);
-    buffer_append(out, head, head_size);
+    if (!buffer_reserve(out, sizeof header + head_size))
+        return start;
+    memcpy(out->data + start, &header, sizeof header);
+    if (head_size)
+        memcpy(out->data + start + sizeof header, head, head_size);
+    out->length += sizeof header + head_size;
     return start;
 }
 
 void frame_word(struct buffer *out, const char *word)
 {
-    buffer_append(out, word ? word : "", word ? strlen(word) + 1 : 1);
+    if (word)
+        buffer_append(out, word, strlen(word) + 1);
+    else
+        buffer_char(out, '\0');
 }
 
 void frame_end(struct buffer *out, size_t start)
@@ -81,7 +88,7 @@ const char *words_next(struct words *words)
     const char *word = words->at;
     if (word == words->end)
         return NULL;
-    words->at += strlen(word) + 1;
+    words->at += *word ? strlen(word) + 1 : 1;
     return word;
 }
 

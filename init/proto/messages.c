@@ -42,7 +42,20 @@ bool request_open(const struct frame *frame, struct request *request)
            head->number <= SHAPES[head->operation].highest;
 }
 
-bool node_record_open(const struct frame *frame, struct node_record *record)
+/* Flattened, so that the head is copied with a few moves rather than by a call. */
+__attribute__((flatten)) void node_record_write(struct buffer *out,
+                                                const struct node_record *record)
+{
+    size_t start = frame_begin(out, FRAME_NODE, &record->head, sizeof record->head);
+    frame_word(out, record->name);
+    frame_word(out, record->alias);
+    frame_word(out, record->last_end);
+    frame_word(out, record->note);
+    frame_end(out, start);
+}
+
+__attribute__((flatten)) bool node_record_open(const struct frame *frame,
+                                               struct node_record *record)
 {
     const struct node_head *head = &record->head;
     struct words words;

@@ -86,29 +86,35 @@ static const char *add_worker(struct node_head *head, const struct worker *worke
     return trouble ? trouble : monitor_status(worker);
 }
 
+static void write_node(struct client *client, const struct node *node, unsigned depth)
+{
+    const struct supervisor_spec *rules = node->spec->supervisor;
+    struct node_record record = {.head = head_of(client->daemon, node), .name = node->spec->name};
+    record.head.depth = depth;
+    if (rules) {
+        record.head.intensity = rules->intensity;
+        record.head.children =
+            rules->replicated ? rules->child_count : node->group->counts[TALLY_ALL];
+        record.head.strategy = rules->strategy;
+    } else {
+        record.alias = node->spec->worker->alias;
+        record.note = add_worker(&record.head, worker_of(node));
+    }
+    char text[1024];
+    if (node->ended_at) {
+        struct buffer last_end = BUFFER_OVER(text);
+        report_describe_end(&last_end, node);
+        record.last_end = buffer_text(&last_end);
+    }
+    node_record_write(&client->out, &record);
+}
+
 static void send_node(struct client *client, const struct node *node, unsigned depth)
 {
-    struct buffer *out = &client->out;
-    const struct supervisor_spec *rules = node->spec->supervisor;
-    struct node_head head = head_of(client->daemon, node);
-    const char *note = rules ? NULL : add_worker(&head, worker_of(node));
-    head.depth = depth;
-    if (rules) {
-        head.intensity = rules->intensity;
-        head.children = rules->replicated ? rules->child_count : node->group->counts[TALLY_ALL];
-        head.strategy = rules->strategy;
-    }
-    size_t start = frame_begin(out, FRAME_NODE, &head, sizeof head);
-    frame_word(out, node->spec->name);
-    frame_word(out, rules ? NULL : node->spec->worker->alias);
-    if (node->ended_at)
-        report_describe_end(out, node);
-    frame_word(out, NULL);
-    frame_word(out, note);
-    frame_end(out, start);
+    write_node(client, node, depth);
     client_pace(client);
     if (depth < client->request.number)
-        for (struct node *child = node_first_child(node); child && !out->failed;
+        for (struct node *child = node_first_child(node); child && !client->out.failed;
              child = node_at(child->sibling.next))
             send_node(client, child, depth + 1);
 }
