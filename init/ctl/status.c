@@ -43,7 +43,10 @@ static void describe(struct buffer *detail, const struct snapshot *snapshot,
     const struct node_head *head = &node->head;
     if (*node->note)
         console_tame(next_clause(detail), node->note, strlen(node->note));
-    if (head->flags & NODE_HAS_ENDED && *node->last_end) {
+    if (head->label == LABEL_DONE && head->ready_at != FOREVER && !head->last_status) {
+        buffer_string(next_clause(detail), "took ");
+        duration_describe(detail, head->ended_at - head->started_at);
+    } else if (head->flags & NODE_HAS_ENDED && *node->last_end) {
         console_tame(next_clause(detail), node->last_end, strlen(node->last_end));
         buffer_string(detail, ", ");
         duration_describe(detail, MAX(snapshot_age(snapshot, head->ended_at), MILLISECOND));

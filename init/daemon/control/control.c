@@ -2,9 +2,8 @@
 
 #include <stdlib.h>
 
-enum {
-    STEP_CLIENTS = 16
-};
+/* Once clients have had this much of a turn, the others wait for the next. */
+#define STEP_TIME (1 * MILLISECOND)
 
 /* The step that follows each turn does the work. */
 static void on_alarm(struct loop *loop, struct timer *timer)
@@ -53,10 +52,13 @@ void control_step(struct daemon *daemon)
     struct control *control = daemon->control;
     if (!control)
         return;
-    for (int i = 0; i < STEP_CLIENTS && control->woken.first; i++) {
+    uint64_t enough = daemon->loop.now + STEP_TIME;
+    while (control->woken.first) {
         struct client *client = CONTAINER_OF(control->woken.first, struct client, woken);
         list_remove(&control->woken, &client->woken);
         client_step(client);
+        if (control->woken.first && loop_tick(&daemon->loop) >= enough)
+            break;
     }
     pools_step(control);
     if (!control->woken.first)

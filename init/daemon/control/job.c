@@ -52,6 +52,12 @@ static void drop(struct await *await)
     free(await);
 }
 
+static void drop_all(struct list *awaits)
+{
+    LIST_EACH_SAFE(at, awaits)
+        drop(CONTAINER_OF(at, struct await, link));
+}
+
 bool job_begin(struct client *client)
 {
     if (!client_keep(client))
@@ -71,10 +77,8 @@ void job_free(struct client *client)
     struct job *job = client->job;
     if (!job)
         return;
-    LIST_EACH_SAFE(at, &job->open)
-        drop(CONTAINER_OF(at, struct await, link));
-    LIST_EACH_SAFE(at, &job->arrived)
-        drop(CONTAINER_OF(at, struct await, link));
+    drop_all(&job->open);
+    drop_all(&job->arrived);
     free(job);
     client->job = NULL;
     if (!client->daemon->control->awaits.count)
@@ -298,15 +302,14 @@ void job_observe(struct control *control, const struct notice *notice)
 
 static void await_children(struct job *job)
 {
-    while (job->arrived.first) {
-        struct await *await = CONTAINER_OF(job->arrived.first, struct await, link);
-        const struct node *supervisor = await->node;
-        enum goal goal = await->goal;
-        drop(await);
-        NODE_EACH_CHILD(child, supervisor)
+    /* Children that are supervisors, and up, join the end of this list. */
+    LIST_EACH(at, &job->arrived) {
+        const struct await *await = CONTAINER_OF(at, struct await, link);
+        NODE_EACH_CHILD(child, await->node)
             if (job_expects_up(child) && !node_is_scheduled(child))
-                add(job, child, goal, true);
+                add(job, child, await->goal, true);
     }
+    drop_all(&job->arrived);
 }
 
 static const struct node *laggard(const struct node *node)

@@ -20,7 +20,7 @@ static const struct {
 enum {
     /* Each name may stand for the whole tree, which is then walked. */
     MOST_NAMES = 1024,
-    MOST_GUEST_NAMES = 64,
+    MOST_GUEST_NAMES = 16,
 };
 
 void request_serve(struct client *client, const struct frame *frame)
