@@ -18,7 +18,7 @@ struct doc {
     bool null;      /* an unquoted `null` or `~`, or nothing at all; its text is as written */
     uint32_t count; /* of items */
     struct origin origin;
-    const char *text;         /* of a scalar */
+    const char *text;    /* of a scalar */
     const char *written; /* what to show instead, where a reader has expanded variables itself */
     struct doc *first, *last; /* the items of a list or a map */
     struct doc *next;

@@ -16,9 +16,9 @@ struct reader {
     const struct config_host *host;
     const struct config_source *source;
     struct arena *arena; /* holds the document */
-    bool printing; /* for config_print: no variable need be set, and no env file need exist */
+    bool printing;       /* for config_print: no variable need be set, and no env file need exist */
     struct error *error;
-    struct doc warnings; /* a list of scalars, which config_print writes as comments */
+    struct doc warnings;    /* a list of scalars, which config_print writes as comments */
     const char *shown_path; /* if set, what errors call the file: its path, variables unexpanded */
     size_t bytes_read;
     size_t values, expanded_values, expanded_bytes; /* what the YAML so far has cost */

@@ -215,8 +215,8 @@ struct worker_spec {
     struct confinement_spec confinement;
     struct resources_spec resources;
     struct strings events; /* makes it a supervisord event listener */
-    const char *alias; /* its GROUP:NAME for supervisorctl and listeners */
-    int umask;           /* -1: inherited */
+    const char *alias;     /* its GROUP:NAME for supervisorctl and listeners */
+    int umask;             /* -1: inherited */
     enum stdin_kind stdin_kind;
     int stop_signal;
     enum leftovers_policy leftovers;
@@ -224,7 +224,7 @@ struct worker_spec {
     uint32_t event_buffer;
     bool user_env; /* a `user` sets HOME, USER and LOGNAME */
     bool stop_group;
-    bool merge_stderr;          /* stderr is the worker's stdout */
+    bool merge_stderr; /* stderr is the worker's stdout */
 
     struct worker_spec *next; /* in config.workers */
     struct setup *setup;      /* what the daemon has prepared from this block */
@@ -254,7 +254,7 @@ struct supervisor_spec {
     enum auto_shutdown auto_shutdown;
     enum order order;
     bool dynamic;
-    uint8_t depth; /* 1 for the root */
+    uint8_t depth;         /* 1 for the root */
     uint32_t max_children; /* or UNLIMITED */
     struct located_strings allow;
     bool replicated;   /* made by `replicas`: it ends when all its children have finished */
@@ -342,6 +342,6 @@ struct config {
     uint32_t longest_name;
     struct config *base; /* the config that this one points into, of which it holds a reference */
     uint32_t references; /* 1 when made */
-    struct config *next_released; /* the daemon's */
+    struct config *next_released;    /* the daemon's */
     const struct loaded_file *files; /* private to config: env files and profiles, as they were */
 };

@@ -77,9 +77,10 @@ void spawner_reserve_parking(struct spawner *spawner, int filler)
 
 struct spawn *spawn_begin(struct spawner *spawner)
 {
-    unsigned index = ~spawner->busy ? __builtin_ctzll(~spawner->busy) : SPAWN_LANES;
-    if (index >= spawner->lane_count)
+    uint64_t free_lanes = ~spawner->busy & UINT64_MAX >> (SPAWN_LANES - spawner->lane_count);
+    if (!free_lanes)
         return NULL;
+    int index = __builtin_ctzll(free_lanes);
     spawner->touched |= UINT64_C(1) << index;
     struct spawn *spawn = &lane_at(spawner, index)->spawn;
     memset(spawn, 0, offsetof(struct spawn, variables));

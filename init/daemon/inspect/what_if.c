@@ -91,11 +91,10 @@ static void act(struct play *play, const struct action *action)
         buffer_format(play->out, "  %s %s\n", action->kind == ACTION_SPAWN ? "start" : "stop",
                       node->spec->name);
     }
-    if (action->kind != ACTION_SPAWN)
-        tell(play, node, EVENT_EXITED, END_EXIT, status_meaning(node, true));
-    else if (node->spec->worker->ready.kind != PROBE_EXIT)
+    bool starts = action->kind == ACTION_SPAWN;
+    if (starts && node->spec->worker->ready.kind != PROBE_EXIT)
         tell(play, node, EVENT_READY, END_NONE, 0);
-    else if (node != play->victim && node->spec->policy->restart != RESTART_PERMANENT)
+    else if (!starts || (node != play->victim && node->spec->policy->restart != RESTART_PERMANENT))
         tell(play, node, EVENT_EXITED, END_EXIT, status_meaning(node, true));
 }
 
