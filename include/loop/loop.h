@@ -2,7 +2,8 @@
  * The event loop: descriptors to watch and timers, on io_uring or on epoll. Both backends behave
  * the same. Watches are level-triggered. After loop_open nothing here allocates, and a watch or a
  * timer may be started, stopped or freed from any callback. A callback may be spurious, so a
- * watched descriptor must be non-blocking.
+ * watched descriptor must be non-blocking. While a backend fails, the loop goes on without it, by
+ * looking at each descriptor every few milliseconds.
  */
 #pragma once
 
@@ -24,8 +25,8 @@ struct watch {
     void (*ready)(struct loop *loop, struct watch *watch, unsigned events);
     int fd;
     unsigned generation : 24;
-    unsigned events : 7; /* 0 while stopped */
-    unsigned armed : 1;
+    unsigned events : 6; /* 0 while stopped */
+    unsigned armed : 1, resting : 1;
 };
 
 /* Zeroed but for `fire`, a timer is stopped. It fires once. */
@@ -49,8 +50,10 @@ struct loop {
     struct watch **watches; /* by descriptor */
     size_t capacity;
     struct heap timers;
-    uint64_t now; /* CLOCK_MONOTONIC as of this turn */
+    struct timer retry; /* runs while a watch is not armed */
+    uint64_t now;       /* CLOCK_MONOTONIC as of this turn */
     uint32_t generation;
+    int highest_fd;
     _Alignas(uint64_t) char state[LOOP_STATE_SIZE]; /* the backend's */
 };
 
@@ -75,6 +78,12 @@ uint64_t loop_tick(struct loop *loop);
 
 /* Starts the watch, or changes what it waits for. Regular files cannot be watched. */
 int watch_start(struct loop *loop, struct watch *watch, unsigned events);
+
+/*
+ * For a read that has just failed, with errno set. Unless there was simply nothing to read, the
+ * descriptor is still ready: so that the loop does not spin, the watch is left out for a moment.
+ */
+void watch_read_failed(struct loop *loop, struct watch *watch);
 
 /* Must come before the descriptor is closed. Harmless on a stopped watch. */
 void watch_stop(struct loop *loop, struct watch *watch);

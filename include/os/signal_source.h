@@ -24,7 +24,7 @@ enum {
     SIGNAL_BATCH = 16
 };
 
-/* Returns how many there were. Those that our own writes raised are left out. */
+/* Returns their number, or a negative errno. Those that our own writes raised are left out. */
 int signal_source_read(int fd, struct received_signal signals[SIGNAL_BATCH]);
 
 /* Stops our process group as ^Z would have, and returns when it is continued. */

@@ -130,8 +130,8 @@ bool spawner_settle(struct spawner *spawner, const void *owner, struct spawn_res
 /* How many spawns in flight began at or after `since`. */
 unsigned spawner_count(const struct spawner *spawner, uint64_t since);
 
-/* Blocks until the oldest of those has finished, for at most `timeout`. */
-void spawner_wait(struct spawner *spawner, uint64_t since, uint64_t timeout);
+/* Blocks until the oldest of those has finished, for at most `timeout`. False if it cannot. */
+bool spawner_wait(struct spawner *spawner, uint64_t since, uint64_t timeout);
 
 /* Gives the lanes' memory back, after a burst. */
 void spawner_trim(struct spawner *spawner);

@@ -5,8 +5,13 @@
 #include "os/descriptors.h"
 #include "os/signal_source.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+enum {
+    LAST_WORDS_MS = 1000
+};
 
 static void tell_of_crash(int signal_number)
 {
@@ -15,7 +20,9 @@ static void tell_of_crash(int signal_number)
     buffer_string(&out, "bonsai: crashed with SIG");
     signal_format(&out, signal_number);
     buffer_string(&out, ", which is a bug in bonsai\n");
-    (void)!write(STDERR_FILENO, out.data, out.length);
+    /* A full pipe must not keep a bonsai that has crashed from ending. */
+    if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, LAST_WORDS_MS) != 0)
+        (void)!write(STDERR_FILENO, out.data, out.length);
 }
 
 static void crash_in_container(int signal_number)
@@ -26,6 +33,9 @@ static void crash_in_container(int signal_number)
 
 static void crash_in_machine(int signal_number)
 {
+    /* A child has this handler too, until it execs. */
+    if (getpid() != 1)
+        crash_in_container(signal_number);
     tell_of_crash(signal_number);
     machine_halt(MACHINE_POWEROFF, 128 + signal_number);
 }

@@ -188,12 +188,14 @@ static uint64_t settle_spawns(struct daemon *daemon)
         return FOREVER;
     }
     /* Blocking is for when there is nothing better to do. */
-    if (tree_deadline(daemon) > daemon->loop.now)
-        spawner_wait(&processes->spawner, young_since(daemon), SPAWN_WAIT);
+    bool can_block = tree_deadline(daemon) <= daemon->loop.now ||
+                     spawner_wait(&processes->spawner, young_since(daemon), SPAWN_WAIT);
     uint64_t age = loop_tick(&daemon->loop) - processes->last_spawn_at;
     for (struct process *process; (process = spawner_finished(&processes->spawner));)
         settle(daemon, process);
-    return age < SPAWN_YOUTH ? 0 : daemon->loop.now + MIN(age / 8, SLOWEST_LOOK);
+    if (age < SPAWN_YOUTH)
+        return can_block ? 0 : daemon->loop.now + SPAWN_WAIT;
+    return daemon->loop.now + MIN(age / 8, SLOWEST_LOOK);
 }
 
 uint64_t processes_step(struct daemon *daemon)

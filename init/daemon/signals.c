@@ -54,6 +54,8 @@ void signals_take(struct daemon *daemon)
 {
     struct received_signal signals[SIGNAL_BATCH];
     int count = signal_source_read(daemon->signals.fd, signals);
+    if (count < 0)
+        watch_read_failed(&daemon->loop, &daemon->signals);
     for (int i = 0; i < count; i++) {
         if (signals[i].number == SIGCHLD) {
             processes_child_changed(daemon, signals[i].sender);

@@ -226,6 +226,8 @@ static bool take(struct stream *stream)
         delivery.backlog && delivery.backlog->end_count ? delivery.backlog->ends : NULL;
     char *text = delivery.log->intake + LINE_LIMIT;
     ssize_t count = read(stream->watch.fd, text, to_end ? MIN(limit, *to_end) : limit);
+    if (count < 0)
+        watch_read_failed(delivery.log->loop, &stream->watch);
     size_t length = count < 0 ? 0 : (size_t)count;
     if (!length && !to_end)
         return true;

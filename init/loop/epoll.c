@@ -40,7 +40,7 @@ static int wait_for_events(void *state, uint64_t timeout, struct readiness found
     int count = epoll_wait(*(int *)state, events, TURN_EVENTS, milliseconds);
     for (int i = 0; i < count; i++)
         found[i] = (struct readiness){.token = events[i].data.u64, .events = events[i].events};
-    return MAX(count, 0);
+    return count < 0 ? -errno : count;
 }
 
 const struct backend BACKEND_EPOLL = {

@@ -25,10 +25,12 @@ static int set_up(struct io_uring *ring, size_t capacity, unsigned flags)
     int result = io_uring_queue_init_params(SUBMISSIONS, ring, &params);
     /* Linux 5.11 has both. Without them a completion could be lost, or a timeout cost a request. */
     unsigned needed = IORING_FEAT_NODROP | IORING_FEAT_EXT_ARG;
-    if (result == 0 && (params.features & needed) != needed) {
+    if (result < 0)
+        return result;
+    /* A seccomp filter may allow a ring to be made, and not to be used. */
+    result = (params.features & needed) == needed ? io_uring_submit_and_get_events(ring) : -ENOSYS;
+    if (result < 0)
         io_uring_queue_exit(ring);
-        return -ENOSYS;
-    }
     return result;
 }
 
@@ -52,18 +54,19 @@ static void close_ring(void *state)
     io_uring_queue_exit(state);
 }
 
+/* NULL if the queue is full, and the kernel is too short of memory to take it. */
 static struct io_uring_sqe *next_request(struct io_uring *ring)
 {
-    struct io_uring_sqe *request;
-    /* A submission fails only while the kernel is short of memory, and a lost watch is worse. */
-    while (!(request = io_uring_get_sqe(ring)))
+    if (!io_uring_sq_space_left(ring))
         io_uring_submit(ring);
-    return request;
+    return io_uring_get_sqe(ring);
 }
 
 static int arm(void *state, int fd, unsigned events, uint64_t token)
 {
     struct io_uring_sqe *request = next_request(state);
+    if (!request)
+        return -EAGAIN;
     io_uring_prep_poll_add(request, fd, events);
     io_uring_sqe_set_data64(request, token);
     return 0;
@@ -74,6 +77,8 @@ static void disarm(void *state, int fd, uint64_t token)
     (void)fd;
     struct io_uring *ring = state;
     struct io_uring_sqe *request = next_request(ring);
+    if (!request)
+        return; /* the poll stays until its file is ready, and its token is then out of date */
     io_uring_prep_poll_remove(request, token);
     io_uring_sqe_set_data64(request, NO_TOKEN);
     if (ring->features & IORING_FEAT_CQE_SKIP)
@@ -86,11 +91,9 @@ static int wait_for_events(void *state, uint64_t timeout, struct readiness found
     struct io_uring_cqe *completions[TURN_EVENTS];
     struct __kernel_timespec limit = {.tv_sec = (long long)(timeout / SECOND),
                                       .tv_nsec = (long long)(timeout % SECOND)};
-    if (timeout == 0)
-        io_uring_submit_and_get_events(ring);
-    else
-        io_uring_submit_and_wait_timeout(ring, completions, 1, timeout == FOREVER ? NULL : &limit,
-                                         NULL);
+    int waited = timeout ? io_uring_submit_and_wait_timeout(
+                               ring, completions, 1, timeout == FOREVER ? NULL : &limit, NULL)
+                         : io_uring_submit_and_get_events(ring);
 
     unsigned count = io_uring_peek_batch_cqe(ring, completions, TURN_EVENTS);
     for (unsigned i = 0; i < count; i++) {
@@ -100,7 +103,7 @@ static int wait_for_events(void *state, uint64_t timeout, struct readiness found
                                       .events = result < 0 ? POLLIN | POLLOUT : (unsigned)result};
     }
     io_uring_cq_advance(ring, count);
-    return (int)count;
+    return count || waited >= 0 || waited == -ETIME ? (int)count : waited;
 }
 
 const struct backend BACKEND_IO_URING = {

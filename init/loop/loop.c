@@ -13,6 +13,10 @@ enum {
     TURN_TIMERS = 256
 };
 
+#define RETRY_INTERVAL (10 * MILLISECOND)
+
+static void on_retry(struct loop *loop, struct timer *timer);
+
 static uint64_t token_of(const struct watch *watch)
 {
     return (uint64_t)watch->generation << 32 | (uint32_t)watch->fd;
@@ -38,7 +42,7 @@ int loop_check(enum loop_choice choice, struct error *error)
 
 int loop_open(struct loop *loop, enum loop_choice choice, size_t capacity, struct error *error)
 {
-    *loop = (struct loop){.capacity = capacity};
+    *loop = (struct loop){.capacity = capacity, .retry.fire = on_retry};
     /* Mapped at its full size, so it never has to grow; only the pages in use cost memory. */
     loop->watches = mmap(NULL, capacity * sizeof *loop->watches, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -76,11 +80,29 @@ uint64_t loop_tick(struct loop *loop)
     return loop->now;
 }
 
+static void retry_soon(struct loop *loop)
+{
+    if (!timer_running(loop, &loop->retry))
+        timer_set(loop, &loop->retry, loop->now + RETRY_INTERVAL);
+}
+
+/* A shortage in the kernel is no failure: the watch is served by on_retry until that has passed. */
 static int arm(struct loop *loop, struct watch *watch)
 {
     int result = loop->backend->arm(loop->state, watch->fd, watch->events, token_of(watch));
     watch->armed = result == 0;
-    return result;
+    watch->resting = false;
+    if (result != -EAGAIN && result != -ENOMEM && result != -ENOSPC)
+        return result;
+    retry_soon(loop);
+    return 0;
+}
+
+static void disarm(struct loop *loop, struct watch *watch)
+{
+    if (watch->armed)
+        loop->backend->disarm(loop->state, watch->fd, token_of(watch));
+    watch->armed = false;
 }
 
 int watch_start(struct loop *loop, struct watch *watch, unsigned events)
@@ -97,18 +119,26 @@ int watch_start(struct loop *loop, struct watch *watch, unsigned events)
         watch->events = 0;
     else
         loop->watches[watch->fd] = watch;
+    loop->highest_fd = MAX(loop->highest_fd, watch->fd);
     return result;
+}
+
+void watch_read_failed(struct loop *loop, struct watch *watch)
+{
+    if (errno == EAGAIN || !watch->events)
+        return;
+    disarm(loop, watch);
+    watch->resting = true;
+    retry_soon(loop);
 }
 
 void watch_stop(struct loop *loop, struct watch *watch)
 {
     if (!watch->events)
         return;
-    if (watch->armed)
-        loop->backend->disarm(loop->state, watch->fd, token_of(watch));
+    disarm(loop, watch);
     loop->watches[watch->fd] = NULL;
     watch->events = 0;
-    watch->armed = false;
 }
 
 void watch_close(struct loop *loop, struct watch *watch)
@@ -137,20 +167,56 @@ bool timer_running(const struct loop *loop, const struct timer *timer)
     return heap_holds(&loop->timers, &timer->item);
 }
 
+static void call_back(struct loop *loop, struct watch *watch, unsigned polled)
+{
+    unsigned hangup = polled & (POLLHUP | POLLERR | POLLNVAL) ? WATCH_HANGUP : 0;
+    watch->ready(loop, watch, (polled & (WATCH_READ | WATCH_WRITE)) | hangup);
+}
+
 static void dispatch(struct loop *loop, struct readiness readiness)
 {
     struct watch *watch = watch_of(loop, readiness.token);
-    if (!watch)
+    if (!watch || !watch->armed)
         return;
-    unsigned events = readiness.events & (WATCH_READ | WATCH_WRITE);
-    if (readiness.events & (POLLHUP | POLLERR | POLLNVAL))
-        events |= WATCH_HANGUP;
     watch->armed = !loop->backend->one_shot;
-    watch->ready(loop, watch, events);
+    call_back(loop, watch, readiness.events);
     /* The callback may have stopped, restarted or freed it. */
     watch = watch_of(loop, readiness.token);
-    if (watch && !watch->armed)
+    if (watch && !watch->armed && !watch->resting)
         arm(loop, watch);
+}
+
+/* Does without the backend. Returns whether the watch was ready. */
+static bool look_at(struct loop *loop, struct watch *watch)
+{
+    struct pollfd polled = {.fd = watch->fd, .events = (short)watch->events};
+    if (watch->resting || poll(&polled, 1, 0) <= 0)
+        return false;
+    call_back(loop, watch, (unsigned)polled.revents);
+    return true;
+}
+
+static void on_retry(struct loop *loop, struct timer *timer)
+{
+    (void)timer;
+    for (int fd = 0; fd <= loop->highest_fd; fd++) {
+        struct watch *watch = loop->watches[fd];
+        if (!watch || watch->armed || (arm(loop, watch) == 0 && watch->armed))
+            continue;
+        retry_soon(loop);
+        look_at(loop, watch);
+    }
+}
+
+static void wait_without_backend(struct loop *loop, uint64_t timeout)
+{
+    bool found = false;
+    for (int fd = 0; fd <= loop->highest_fd; fd++)
+        found |= loop->watches[fd] && look_at(loop, loop->watches[fd]);
+    if (found || !timeout)
+        return;
+    nanosleep(&(struct timespec){.tv_nsec = (long)MIN(timeout, RETRY_INTERVAL)}, NULL);
+    loop_tick(loop);
 }
 
 static bool fire_timers(struct loop *loop)
@@ -177,6 +243,8 @@ bool loop_turn(struct loop *loop, uint64_t deadline)
     struct readiness found[TURN_EVENTS];
     int count = loop->backend->wait(loop->state, timeout, found);
     loop_tick(loop);
+    if (count < 0)
+        wait_without_backend(loop, timeout);
     for (int i = 0; i < count; i++)
         dispatch(loop, found[i]);
     return fire_timers(loop) || count == TURN_EVENTS;

@@ -62,6 +62,8 @@ int signal_source_read(int fd, struct received_signal signals[SIGNAL_BATCH])
 {
     struct signalfd_siginfo batch[SIGNAL_BATCH];
     ssize_t length = read(fd, batch, sizeof batch);
+    if (length < 0)
+        return -errno;
     int count = 0;
     for (ssize_t i = 0; i < length / (ssize_t)sizeof *batch; i++) {
         int number = (int)batch[i].ssi_signo, sender = (int)batch[i].ssi_pid;

@@ -61,6 +61,8 @@ int spawner_open(struct spawner *spawner, bool for_many)
     /* A huge page would make the first spawn clear, and keep, two megabytes. */
     madvise(spawner->lanes, (size_t)count * LANE_SIZE, MADV_NOHUGEPAGE);
     spawner->can_share_descriptors = raw_syscall(SYS_close_range, ~0U, ~0U, 0) == 0;
+    /* Only a robust futex tells when a child is done with our memory. This list has a bad size. */
+    spawner->can_share_memory = raw_syscall(SYS_set_robust_list, NULL, 0) == -EINVAL;
     return share_reports(spawner);
 }
 
@@ -303,7 +305,7 @@ unsigned spawner_count(const struct spawner *spawner, uint64_t since)
     return count;
 }
 
-void spawner_wait(struct spawner *spawner, uint64_t since, uint64_t timeout)
+bool spawner_wait(struct spawner *spawner, uint64_t since, uint64_t timeout)
 {
     size_t oldest = SPAWN_LANES;
     EACH_BIT(index, spawner->busy) {
@@ -312,16 +314,19 @@ void spawner_wait(struct spawner *spawner, uint64_t since, uint64_t timeout)
             (oldest == SPAWN_LANES || started_at < spawner->started_at[oldest]))
             oldest = index;
     }
-    if (oldest == SPAWN_LANES || spawner_finished(spawner))
-        return;
+    if (spawner_finished(spawner))
+        return true;
+    if (oldest == SPAWN_LANES)
+        return false;
     struct timespec limit = {.tv_sec = (time_t)(timeout / SECOND),
                              .tv_nsec = (long)(timeout % SECOND)};
-    uint32_t lock;
-    while (!((lock = lock_of(spawner, oldest)) & FUTEX_OWNER_DIED) &&
-           raw_syscall(SYS_futex, &spawner->reports[oldest].lock, FUTEX_WAIT, lock, &limit) ==
-               -EAGAIN &&
-           lock != lock_of(spawner, oldest)) {
+    for (uint32_t lock; !((lock = lock_of(spawner, oldest)) & FUTEX_OWNER_DIED);) {
+        long result =
+            raw_syscall(SYS_futex, &spawner->reports[oldest].lock, FUTEX_WAIT, lock, &limit);
+        if (result != -EAGAIN || lock == lock_of(spawner, oldest))
+            return result == 0 || result == -ETIMEDOUT;
     }
+    return true;
 }
 
 void spawner_trim(struct spawner *spawner)

@@ -29,8 +29,10 @@ static void read_output(struct loop *loop, struct check *check)
     char piece[PIECE_SIZE];
     for (int i = 0; i < PIPE_CAPACITY / PIECE_SIZE && check->watch.fd >= 0; i++) {
         ssize_t length = read(check->watch.fd, piece, sizeof piece);
-        if (length < 0)
+        if (length < 0) {
+            watch_read_failed(loop, &check->watch);
             return;
+        }
         if (length == 0)
             watch_close(loop, &check->watch);
         keep_tail(&check->output, piece, (size_t)length);

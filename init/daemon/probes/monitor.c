@@ -21,11 +21,13 @@ static void read_pipe(struct daemon *daemon, struct monitor *monitor)
 {
     char bytes[64 * 1024]; /* all that a pipe holds */
     ssize_t length = read(monitor->pipe.fd, bytes, sizeof bytes);
-    if (length == 0) {
+    if (length < 0) {
+        watch_read_failed(&daemon->loop, &monitor->pipe);
+    } else if (length == 0) {
         if (monitor_is_watching(monitor->worker, STATE_STARTING))
             monitor->trouble = "it closed its `ready` descriptor without writing a newline";
         watch_close(&daemon->loop, &monitor->pipe);
-    } else if (length > 0 && memchr(bytes, '\n', (size_t)length)) {
+    } else if (memchr(bytes, '\n', (size_t)length)) {
         /* Our end stays open as long as the worker's, or a second write would kill it. */
         watch_start(&daemon->loop, &monitor->pipe, WATCH_HANGUP);
         worker_report(daemon, monitor->worker, EVENT_READY);

@@ -58,6 +58,8 @@ static void receive(struct daemon *daemon, struct notifier *notifier, int most)
                                        bytes, &message);
         if (result > 0)
             obey(daemon, notifier, &message);
+        else if (result < 0)
+            watch_read_failed(&daemon->loop, &notifier->socket);
     }
 }
 
