@@ -43,8 +43,7 @@ def make_folder(mode):
     return folder
 
 
-@pytest.fixture(scope="session")
-def programs():
+def copy_programs():
     """A folder with copies of the programs under test and of the helpers."""
     folder = make_folder(0o755)
     helpers = [build_helper(source) for source in (REPOSITORY / "tests").glob("*/helpers/*.c")]
@@ -52,6 +51,12 @@ def programs():
         shutil.copy(program, folder)
         (folder / program.name).chmod(0o755)
     assert (folder / "bonsai").exists(), f"{BUILD}/bonsai is missing: run make"
+    return folder
+
+
+@pytest.fixture(scope="session")
+def programs():
+    folder = copy_programs()
     yield folder
     shutil.rmtree(folder)
 
