@@ -1,0 +1,1 @@
+"""What is measured. Each function runs one trial and returns one figure."""

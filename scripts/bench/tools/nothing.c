@@ -1,0 +1,5 @@
+/* The cheapest command. */
+int main(void)
+{
+    return 0;
+}
