@@ -77,7 +77,7 @@ class Finding:
     @property
     def best_peer(self) -> str | None:
         peers = [name for name in self.figures if name not in (*BACKENDS, FLOOR.name)]
-        return min(peers, key=lambda name: self.row[name].median, default=None)
+        return min(peers, key=lambda name: self.row[name].median) if peers else None
 
     def ratios_to(self, rival: str | None) -> dict[str, float]:
         theirs = self.figures.get(rival or "")

@@ -33,6 +33,10 @@ class Orders:
     amount: int = 0
     batch: int = 1
 
+    @property
+    def total(self) -> int:
+        return self.actors * self.amount
+
 
 def _create(path: Path) -> Path:
     path.touch()

@@ -35,7 +35,7 @@ def race(trial: Trial, laps: int, commands: list[Command],
     except subprocess.TimeoutExpired:
         raise NoFigure(f"took over {DEADLINE} s") from None
     if done.returncode:
-        raise NoFigure(last_line(done.stderr))
+        raise NoFigure(done.stderr.partition("\n")[0].replace(f"{trial.home}/", ""))
     times = [[int(word) for word in line.split()] for line in done.stdout.splitlines()]
     return [statistics.median(column) for column in zip(*times)]
 
@@ -61,10 +61,11 @@ class Sandbox:
         self._guests: list[subprocess.Popen[bytes]] = []
         self.outer = self._start([*UNSHARE, trial.tool("launch"), *command], output)
 
-    def _start(self, command: Command, output: int) -> subprocess.Popen[bytes]:
+    def _start(self, command: Command, output: int,
+               source: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
         with (self.trial.home / "errors").open("ab") as errors:
             return subprocess.Popen(command, env=self._environment, cwd=self.trial.home,
-                                    stdin=subprocess.DEVNULL, stdout=output, stderr=errors)
+                                    stdin=source, stdout=output, stderr=errors)
 
     def __enter__(self) -> "Sandbox":
         return self
@@ -140,8 +141,9 @@ class Sandbox:
     def race(self, laps: int, *commands: Command) -> list[float]:
         return race(self.trial, laps, list(commands), self._entering())
 
-    def add_guest(self, command: Command, output: int = subprocess.DEVNULL) -> None:
-        self._guests.append(self._start([*self._entering(), *command], output))
+    def add_guest(self, command: Command, output: int = subprocess.DEVNULL,
+                  source: int = subprocess.DEVNULL) -> None:
+        self._guests.append(self._start([*self._entering(), *command], output, source))
 
     def own_processes(self) -> list[int]:
         """The init and its helpers: everything but the workers."""

@@ -3,13 +3,12 @@
 import contextlib
 import fcntl
 import os
-import select
 import time
 from collections.abc import Iterator
 
 from ..board import Job, Orders
-from ..sandbox import DEADLINE, Sandbox
-from ..trial import NoFigure, Trial
+from ..sandbox import Sandbox
+from ..trial import Trial
 
 BATCH = 40
 WRITES = 25_000
@@ -24,67 +23,64 @@ def _lines(trial: Trial, writes: int = WRITES, batch: int = BATCH) -> Orders:
 
 
 @contextlib.contextmanager
-def _writing_to_pipe(trial: Trial, orders: Orders) -> Iterator[tuple[Sandbox, int]]:
+def _writing_to_pipe(trial: Trial, orders: Orders) -> Iterator[Sandbox]:
     reader, writer = os.pipe()
     try:
         fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, PIPE_SIZE)
         with Sandbox(trial, orders, output=writer) as sandbox:
             sandbox.boot()
+            sandbox.add_guest([trial.tool("drain"), str(orders.total)], source=reader)
+            sandbox.wait_for("waiting", 2)
             time.sleep(trial.init.throttle / 4)  # for loggers to start
-            yield sandbox, reader
+            yield sandbox
     finally:
         os.close(reader)
         os.close(writer)
 
 
-def _drain(sandbox: Sandbox, pipe: int) -> float:
-    expected = sandbox.board["actors"] * sandbox.board["amount"]
-    seen, buffer = 0, bytearray(PIPE_SIZE)
+def _time_lines(sandbox: Sandbox) -> float:
+    board = sandbox.board
     sandbox.start_job()
-    while seen < expected:
-        if not select.select([pipe], [], [], DEADLINE)[0]:
-            raise NoFigure(f"{seen:,} of {expected:,} lines arrived")
-        seen += buffer.count(b"\n", 0, os.readv(pipe, [buffer]))
-    return (time.monotonic_ns() - sandbox.board["go"]) / seen
+    sandbox.wait_for("answered", 1)
+    return (board["answered"] - board["go"]) / (board["actors"] * board["amount"])
 
 
 def to_pipe(trial: Trial) -> float:
-    with _writing_to_pipe(trial, _lines(trial)) as (sandbox, pipe):
-        return _drain(sandbox, pipe)
+    with _writing_to_pipe(trial, _lines(trial)) as sandbox:
+        return _time_lines(sandbox)
 
 
 def line_by_line(trial: Trial) -> float:
-    with _writing_to_pipe(trial, _lines(trial, SINGLE_WRITES, 1)) as (sandbox, pipe):
-        return _drain(sandbox, pipe)
+    with _writing_to_pipe(trial, _lines(trial, SINGLE_WRITES, 1)) as sandbox:
+        return _time_lines(sandbox)
 
 
 def followed(trial: Trial) -> float:
-    with _writing_to_pipe(trial, _lines(trial)) as (sandbox, pipe):
+    with _writing_to_pipe(trial, _lines(trial)) as sandbox:
         copy = trial.home / "followed"
         with copy.open("wb") as file:
             sandbox.add_guest([trial.program("bonsaictl"), "logs", "-f"], file.fileno())
         time.sleep(0.1)  # it prints nothing to show that it has connected
-        took = _drain(sandbox, pipe)
+        took = _time_lines(sandbox)
         sandbox.wait_until(lambda: copy.stat().st_size)
         return took
 
 
 def to_file(trial: Trial) -> float:
     orders, path = _lines(trial), trial.home / LOG_FILE
-    lines = orders.actors * orders.amount
     with path.open("a+b") as file, Sandbox(trial, orders, output=file.fileno()) as sandbox:
         sandbox.boot()
         sandbox.start_job()
         sandbox.wait_until(lambda: b"\n" in os.pread(file.fileno(), 256, 0), 0.001)
         # Prefixes are padded, so all lines are as long as the first.
         length = os.pread(file.fileno(), 256, 0).index(b"\n") + 1
-        sandbox.wait_until(lambda: path.stat().st_size >= lines * length, 0.001)
-        return (time.monotonic_ns() - sandbox.board["go"]) / lines
+        sandbox.wait_until(lambda: path.stat().st_size >= orders.total * length, 0.001)
+        return (time.monotonic_ns() - sandbox.board["go"]) / orders.total
 
 
 def calls_for_lines(trial: Trial) -> float:
     """For each 1,000 lines."""
     orders = _lines(trial)
-    with _writing_to_pipe(trial, orders) as (sandbox, pipe), sandbox.counting_calls() as tally:
-        _drain(sandbox, pipe)
-    return 1000 * tally.calls / (orders.actors * orders.amount)
+    with _writing_to_pipe(trial, orders) as sandbox, sandbox.counting_calls() as tally:
+        _time_lines(sandbox)
+    return 1000 * tally.calls / orders.total
