@@ -87,6 +87,14 @@ def test_a_path_is_given_to_children_and_removed_at_the_end(bonsai):
     assert not init.processes("sleep") and init.wait() == 0 and not bonsai.exists("ctl")
 
 
+@pytest.mark.parametrize("name", ["ctl", "@mine"])
+def test_the_socket_of_a_killed_bonsai_is_taken_over_at_once(bonsai, name):
+    bonsai.write("tree.yaml", TREE)
+    once = "bonsai -f tree.yaml -- sh -c 'echo $BONSAI_SOCKET; kill -KILL $PPID'; "
+    init = bonsai.run(["-c", once * 5], program="/bin/sh", env={"BONSAI_SOCKET": name})
+    assert init.stdout.count(name + "\n") == 5 and "warning" not in init.stderr
+
+
 @pytest.mark.parametrize("path", ["precious", "missing/ctl", "x" * 200])
 def test_a_path_that_cannot_be_used_is_a_warning(bonsai, path):
     bonsai.write("precious", "data")

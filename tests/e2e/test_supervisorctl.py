@@ -72,7 +72,11 @@ class Pair:
 
     def compare(self, *lines):
         for line in lines:
-            assert self.ask(self.ours, line) == self.ask(self.real, line), line
+            ours, real = (self.ask(init, line) for init in (self.ours, self.real))
+            # The real one tells of a group's programs in the order that they happen to finish.
+            arrange = sorted if re.match(r"(stop|restart|update)\b", line) else list
+            assert arrange(ours[1].splitlines()) == arrange(real[1].splitlines()), line
+            assert ours[::2] == real[::2], line
 
 
 @pytest.fixture
@@ -117,8 +121,7 @@ def test_reread_update_and_reload(pair):
     pair.bonsai.write("s.conf", HEAD + edited.replace("echo hello", "echo hi"))
     pair.compare("reread", "update nope")
     assert pair.ask(pair.ours, "update web")[0] == 1
-    ours, real = (pair.ask(init, "update") for init in (pair.ours, pair.real))
-    assert (ours[0], sorted(ours[1].splitlines())) == (real[0], sorted(real[1].splitlines()))
+    pair.compare("update")
     pair.settle("broken job:* new web", ["FATAL", "RUNNING", "EXITED", "RUNNING"])
     pair.compare("status", "stop web", "reload")
     pair.settle("web", ["RUNNING"])

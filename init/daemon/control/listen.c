@@ -5,6 +5,7 @@
 #include "os/rendezvous.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -14,7 +15,8 @@
 #define ACCEPT_PAUSE (100 * MILLISECOND)
 
 enum {
-    TURN_ACCEPTS = 8
+    TURN_ACCEPTS = 8,
+    DYING_MILLISECONDS = 1000,
 };
 
 static void on_listener(struct loop *loop, struct watch *watch, unsigned events)
@@ -42,22 +44,40 @@ static void resume(struct loop *loop, struct timer *timer)
         timer_set(loop, timer, loop->now + ACCEPT_PAUSE);
 }
 
-static bool is_stale(const char *path)
+/*
+ * A killed bonsai's ring keeps its listener open for a moment longer. A live one greets at once;
+ * the dead one's hangs up when it goes.
+ */
+static bool is_abandoned(const char *name)
 {
-    struct stat status;
-    if (lstat(path, &status) < 0 || !S_ISSOCK(status.st_mode))
-        return false;
-    int fd = rendezvous_connect(path);
+    int fd = rendezvous_connect(name);
+    if (fd >= 0) {
+        poll(&(struct pollfd){fd, POLLIN, 0}, 1, DYING_MILLISECONDS);
+        close(fd);
+        fd = rendezvous_connect(name);
+    }
     if (fd >= 0)
         close(fd);
     return fd == -ECONNREFUSED;
 }
 
+static bool remove_socket(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISSOCK(status.st_mode) && unlink(path) == 0;
+}
+
+static int listen_at(const char *name)
+{
+    int fd = rendezvous_listen(name);
+    if (fd == -EADDRINUSE && is_abandoned(name) && (*name == '@' || remove_socket(name)))
+        fd = rendezvous_listen(name);
+    return fd;
+}
+
 static int listen_at_path(struct control *control, const char *path)
 {
-    int fd = rendezvous_listen(path);
-    if (fd == -EADDRINUSE && is_stale(path) && unlink(path) == 0)
-        fd = rendezvous_listen(path);
+    int fd = listen_at(path);
     if (fd < 0)
         return fd;
     /* Our children need it in full, since they may be in other folders. */
@@ -93,7 +113,7 @@ static int listen_as_asked(struct daemon *daemon)
     /* A name of our own kind is that of the bonsai that started us. */
     if (!name || !*name || text_starts_with(name, RENDEZVOUS_PREFIX))
         return -ENOENT;
-    int fd = *name == '@' ? rendezvous_listen(name) : listen_at_path(daemon->control, name);
+    int fd = *name == '@' ? listen_at(name) : listen_at_path(daemon->control, name);
     if (fd < 0)
         log_message(daemon->log,
                     "warning: cannot listen on %s (" RENDEZVOUS_VARIABLE
