@@ -10,6 +10,7 @@ from .results import Results, Row, Series
 BACKENDS = [init.name for init in BONSAI]
 # How much faster than it should a figure may grow before that is pointed out.
 GROWTH_TOLERANCE = 1.5
+FEWEST_PAIRS = 5
 
 
 def number(value: float) -> str:
@@ -34,8 +35,8 @@ def figure(series: Series, unit: str) -> str:
 
 
 def ratio(ours: Series, theirs: Series) -> float:
-    """Within one run it is taken round by round, which cancels the machine's drift."""
-    if ours.run != theirs.run:
+    """Taken round by round where enough rounds are shared, which cancels the machine's drift."""
+    if ours.run != theirs.run or min(len(ours.samples), len(theirs.samples)) < FEWEST_PAIRS:
         return ours.median / theirs.median
     return statistics.median(a / b for a, b in zip(ours.samples, theirs.samples))
 

@@ -94,9 +94,15 @@ def _shortfalls(found: list[Finding]) -> str:
     return "\n\n".join(sections)
 
 
+def _coverage(found: list[Finding]) -> str:
+    rows = {(measure.name, size) for measure in MEASURES.values() for size in measure.sizes}
+    missing = rows - {(finding.measure.name, finding.size) for finding in found}
+    return f" {len(missing)} of the {len(rows)} rows were not measured." if missing else ""
+
+
 def update_page(path: Path, machine: str, found: list[Finding]) -> None:
     parts = {
-        "machine": f"Measured on {machine}.",
+        "machine": f"Measured on {machine}.{_coverage(found)}",
         "shortfalls": _shortfalls(found),
         "figures": _figures(found),
         "measures": _table(["Measure", "What it is", "Due growth"], (
