@@ -23,3 +23,6 @@ size_t descriptors_raise_limit(struct rlimit *original);
  * milliseconds.
  */
 void descriptors_grow(int any_fd, size_t count);
+
+/* For a forked child: closes every other descriptor, 0 to 2 included. */
+void descriptors_keep_only(int kept_fd);

@@ -27,6 +27,12 @@ uint64_t family_make_marker(uint32_t nonce, uint32_t serial);
 /* Sends the signal and CONT. A negative pid is a process group. */
 int family_signal(pid_t pid, int signal_number);
 
+/*
+ * Whether the group of a leader that we have reaped still has members. The kernel gives its number
+ * out again only once it is empty, so if a process has that number now, the group is a stranger's.
+ */
+bool family_group_survives(pid_t leader);
+
 /* Whether a process is to be signalled. Its descendants are looked at either way. */
 typedef bool family_filter(void *context, pid_t pid);
 

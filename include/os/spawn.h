@@ -31,9 +31,10 @@ struct spawn_descriptor {
 /* What to run. Whatever it points to must last until the spawn has settled. */
 struct spawn {
     const char *const *argv;
-    struct strings env;    /* without the names that spawn_setenv adds */
-    const char *path;      /* $PATH, or NULL */
-    const char *directory; /* or NULL */
+    struct strings env;     /* without the names that spawn_setenv adds */
+    const char *path;       /* $PATH, or NULL */
+    const char *directory;  /* or NULL */
+    const char *noted_file; /* or NULL: the result has its version, from just before the exec */
     const struct confinement *confinement;
     uint64_t marker; /* see os/family.h; 0 for none */
     int umask;       /* or -1 */
@@ -66,10 +67,22 @@ enum spawn_fault {
     SPAWN_INTERRUPTED, /* it was killed on the way */
 };
 
+struct file_version {
+    uint64_t inode;
+    int64_t seconds, nanoseconds; /* of its last change */
+};
+
+/*
+ * A relative path starts at `directory`, unless that is NULL. It may block, and is safe in a child.
+ * A failure leaves `version` as it was.
+ */
+int file_version_read(const char *directory, const char *path, struct file_version *version);
+
 struct spawn_result {
     enum spawn_fault fault;
     int error;        /* a positive errno */
     const char *step; /* static words that finish "cannot ..." */
+    struct file_version noted;
 };
 
 struct spawner {

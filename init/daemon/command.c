@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "os/descriptors.h"
+#include "os/family.h"
 #include "os/signal_source.h"
 #include "os/terminal.h"
 
@@ -56,7 +57,8 @@ static void on_ended(struct daemon *daemon, struct process *process, const struc
     const struct wrap_options *wrap = &daemon->options->wrap;
     int farewell = wrap->term_at_end && wrap->signal_group ? wrap->rewrite[SIGTERM] : 0;
     /* PID 1 is about to send TERM to everything, and once is enough. */
-    if (farewell && !(farewell == SIGTERM && daemon->processes.is_pid_1))
+    if (farewell && !(farewell == SIGTERM && daemon->processes.is_pid_1) &&
+        family_group_survives(reaped->pid))
         kill(-reaped->pid, farewell);
     /* Whoever started us in the foreground expects the terminal back. */
     if (terminal_belongs_to(daemon->command.terminal, reaped->pid))

@@ -67,46 +67,30 @@ static int64_t next_on_wall(const struct cron_spec *cron, int64_t from)
     return CRON_NEVER;
 }
 
-/* The first time in (from, to] with another offset. No zone changes and changes back in a day. */
-static int64_t next_change(cron_zone *zone, int64_t from, int64_t to)
-{
-    int32_t offset = zone(from);
-    int64_t changed = from;
-    do {
-        if (changed >= to)
-            return CRON_NEVER;
-        from = changed;
-        changed = MIN(from + DAY, to);
-    } while (zone(changed) == offset);
-    while (changed - from > 1) {
-        int64_t middle = from + (changed - from) / 2;
-        *(zone(middle) == offset ? &from : &changed) = middle;
-    }
-    return changed;
-}
-
 /* The first time of day that the wall clock has not shown yet, though it may have gone back. */
-static int64_t first_unseen(cron_zone *zone, int64_t now)
+static int64_t first_unseen(const struct zone *zone, int64_t now)
 {
-    int64_t change = next_change(zone, now - DAY, now), ahead = now + 1 + zone(now);
-    return change == CRON_NEVER ? ahead : MAX(ahead, change + zone(change - 1));
+    int64_t change = zone_next_change(zone, now - DAY, now),
+            ahead = now + 1 + zone_offset(zone, now);
+    return change == CRON_NEVER ? ahead : MAX(ahead, change + zone_offset(zone, change - 1));
 }
 
-int64_t cron_next(const struct cron_spec *cron, int64_t after, cron_zone *zone)
+int64_t cron_next(const struct cron_spec *cron, int64_t after, const struct zone *zone)
 {
     bool fixed = cron_is_fixed(cron);
-    int64_t wall = fixed ? first_unseen(zone, after) : after + 1 + zone(after);
+    int64_t wall = fixed ? first_unseen(zone, after) : after + 1 + zone_offset(zone, after);
     /* Each round covers one stretch of time in which the offset stays the same. */
     for (int64_t start = after; start - after < (int64_t)MOST_DAYS * DAY;) {
         wall = next_on_wall(cron, wall);
         if (wall == CRON_NEVER)
             break;
-        int64_t due = MAX(wall - zone(start), start), change = next_change(zone, start, due);
+        int64_t due = MAX(wall - zone_offset(zone, start), start),
+                change = zone_next_change(zone, start, due);
         if (change == CRON_NEVER)
             return due;
         start = change;
         if (!fixed)
-            wall = start + zone(start);
+            wall = start + zone_offset(zone, start);
     }
     return CRON_NEVER;
 }

@@ -1,5 +1,5 @@
 /*
- * When a cron line is next due. Pure: times are seconds since 1970, and the zone is a function.
+ * When a cron line is next due. Pure: times are seconds since 1970.
  *
  * A line whose minute and hour are both fixed runs once for each time of day that it names: right
  * after the change if the clocks skip that time, and only the first time if they repeat it. Any
@@ -8,11 +8,9 @@
 #pragma once
 
 #include "config/spec.h"
+#include "zone.h"
 
 #define CRON_NEVER INT64_MAX
-
-/* Seconds east of Greenwich at that time, within two days either way. */
-typedef int32_t cron_zone(int64_t time);
 
 static inline bool cron_is_fixed(const struct cron_spec *cron)
 {
@@ -20,4 +18,4 @@ static inline bool cron_is_fixed(const struct cron_spec *cron)
 }
 
 /* The first run that comes later than `after`, or CRON_NEVER. */
-int64_t cron_next(const struct cron_spec *cron, int64_t after, cron_zone *zone);
+int64_t cron_next(const struct cron_spec *cron, int64_t after, const struct zone *zone);

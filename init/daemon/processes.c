@@ -1,5 +1,6 @@
 #include "daemon.h"
 
+#include "os/descriptors.h"
 #include "os/family.h"
 
 #include <errno.h>
@@ -88,6 +89,20 @@ void process_watch(struct daemon *daemon, struct process *process)
         watch_close(&daemon->loop, &process->pidfd);
 }
 
+static void admit(struct daemon *daemon, struct process *process, const struct process_kind *kind,
+                  pid_t pid, int pidfd)
+{
+    struct processes *processes = &daemon->processes;
+    *process = (struct process){
+        .pidfd = {.ready = on_pidfd, .fd = pidfd}, .kind = kind, .pid = pid, .last_pid = pid};
+    table_add(&processes->table, &process->by_pid, (uint32_t)pid);
+    if (daemon->loop.backend && pidfd >= 0)
+        process_watch(daemon, process);
+    processes->fork_mark += pid != processes->last_pid + 1;
+    processes->last_pid = pid;
+    processes->childless = false;
+}
+
 int process_start(struct daemon *daemon, struct process *process, const struct process_kind *kind,
                   struct spawn *spawn)
 {
@@ -96,16 +111,23 @@ int process_start(struct daemon *daemon, struct process *process, const struct p
     pid_t pid = spawn_start(&processes->spawner, spawn, process, daemon->loop.now, &pidfd);
     if (pid < 0)
         return pid;
-    *process = (struct process){
-        .pidfd = {.ready = on_pidfd, .fd = pidfd}, .kind = kind, .pid = pid, .last_pid = pid};
-    table_add(&processes->table, &process->by_pid, (uint32_t)pid);
-    if (daemon->loop.backend)
-        process_watch(daemon, process);
-    processes->fork_mark += pid != processes->last_pid + 1;
-    processes->last_pid = pid;
+    admit(daemon, process, kind, pid, pidfd);
     processes->last_spawn_at = daemon->loop.now;
-    processes->childless = false;
     return 0;
+}
+
+pid_t process_fork(struct daemon *daemon, struct process *process, const struct process_kind *kind,
+                   int kept_fd)
+{
+    pid_t pid = fork();
+    if (pid < 0)
+        return -errno;
+    /* Its copies would keep our pipes and connections open for as long as it is blocked. */
+    if (pid == 0)
+        descriptors_keep_only(kept_fd);
+    else
+        admit(daemon, process, kind, pid, -1);
+    return pid;
 }
 
 /* A child that is still in flight may not have made its group yet. */

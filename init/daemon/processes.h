@@ -49,6 +49,13 @@ void processes_reserve(struct processes *processes, size_t count);
 int process_start(struct daemon *daemon, struct process *process, const struct process_kind *kind,
                   struct spawn *spawn);
 
+/*
+ * Forks, for work that may block. Returns 0 in the child, which has only `kept_fd` left and must
+ * end with _exit; else the pid, or a negative errno.
+ */
+pid_t process_fork(struct daemon *daemon, struct process *process, const struct process_kind *kind,
+                   int kept_fd);
+
 /* For a process that was started before the loop was open. */
 void process_watch(struct daemon *daemon, struct process *process);
 

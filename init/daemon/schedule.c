@@ -16,7 +16,6 @@
 enum {
     /* A clock that moves by more seconds than this was wrong before, so its past is forgotten. */
     CORRECTION = 3 * 60 * 60,
-    WIDEST_OFFSET = 26 * 60 * 60,
     TURN_RUNS = 256,
 };
 
@@ -41,19 +40,12 @@ struct schedules {
     struct list all;
     struct heap due;
     int64_t seen; /* the wall clock, when we last looked */
+    struct zone zone;
 };
 
 static const struct schedule_spec *schedule_of(const struct timetable *timetable)
 {
     return &timetable->worker->node.spec->worker->schedule;
-}
-
-static int32_t local_offset(int64_t time)
-{
-    struct tm parts;
-    if (!localtime_r(&(time_t){time}, &parts) || labs(parts.tm_gmtoff) > WIDEST_OFFSET)
-        return 0;
-    return (int32_t)parts.tm_gmtoff;
 }
 
 static struct timespec wall_clock(void)
@@ -92,7 +84,7 @@ static void plan(struct schedules *schedules, struct timetable *timetable)
     /* A clock that was set back a little shows some times of day again. */
     int64_t repeated = timetable->last_run - schedules->seen;
     bool waits = cron_is_fixed(cron) && repeated > 0 && repeated <= CORRECTION;
-    int64_t next = cron_next(cron, waits ? timetable->last_run : schedules->seen, local_offset);
+    int64_t next = cron_next(cron, waits ? timetable->last_run : schedules->seen, &schedules->zone);
     heap_set(&schedules->due, &timetable->due, (uint64_t)next);
 }
 
@@ -122,8 +114,9 @@ static void wind(struct schedules *schedules)
 static void take_turn(struct daemon *daemon, struct timetable *timetable)
 {
     int64_t now = daemon->schedules->seen;
-    bool recent = now - (int64_t)timetable->due.key < CORRECTION ||
-                  cron_next(&schedule_of(timetable)->cron, now - CORRECTION, local_offset) <= now;
+    bool recent =
+        now - (int64_t)timetable->due.key < CORRECTION ||
+        cron_next(&schedule_of(timetable)->cron, now - CORRECTION, &daemon->schedules->zone) <= now;
     timetable->last_run = now;
     plan(daemon->schedules, timetable);
     if (recent)
@@ -158,7 +151,7 @@ static void check_zone(struct daemon *daemon)
         return;
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s%s", *zone == '/' ? "" : "/usr/share/zoneinfo/", zone);
-    if (access(path, R_OK) < 0 && local_offset(wall_clock().tv_sec) == 0)
+    if (access(path, R_OK) < 0 && zone_offset(&daemon->schedules->zone, wall_clock().tv_sec) == 0)
         log_message(daemon->log,
                     "warning: the zone in $TZ is not installed (tzdata), so schedules use UTC");
 }
@@ -170,14 +163,16 @@ static int open_clock(struct daemon *daemon)
         return -ENOMEM;
     schedules->clock = (struct watch){
         .ready = on_clock, .fd = timerfd_create(CLOCK_REALTIME, TFD_NONBLOCK | TFD_CLOEXEC)};
-    int result = watch_start(&daemon->loop, &schedules->clock, WATCH_READ);
+    int result = schedules->clock.fd < 0
+                     ? -errno
+                     : watch_start(&daemon->loop, &schedules->clock, WATCH_READ);
     if (result < 0) {
         watch_close(&daemon->loop, &schedules->clock);
         free(schedules);
         return result;
     }
     daemon->schedules = schedules;
-    tzset();
+    zone_read(&schedules->zone);
     check_zone(daemon);
     return 0;
 }

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 
 IN_CHILD static _Noreturn void fail(struct lane *lane, enum spawn_fault fault, long error,
                                     const char *step)
@@ -65,6 +66,26 @@ IN_CHILD static void arrange_descriptors(struct lane *lane)
         else if (all[i].to > 2)
             must(lane, raw_syscall(SYS_fcntl, all[i].to, F_SETFD, 0), step);
     }
+}
+
+IN_CHILD int file_version_read(const char *directory, const char *path,
+                               struct file_version *version)
+{
+    long folder = AT_FDCWD;
+    if (directory && *path != '/' &&
+        (folder = raw_syscall(SYS_openat, AT_FDCWD, directory, O_PATH | O_CLOEXEC)) < 0)
+        return (int)folder;
+    struct stat status;
+    long result = raw_syscall(SYS_newfstatat, folder, path, &status, 0);
+    if (folder != AT_FDCWD)
+        raw_syscall(SYS_close, folder);
+    if (result == 0) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the kernel has filled it */
+        version->inode = status.st_ino;
+        version->seconds = status.st_ctim.tv_sec;
+        version->nanoseconds = status.st_ctim.tv_nsec;
+    }
+    return (int)result;
 }
 
 IN_CHILD static void write_decimal(char *out, long number)
@@ -165,6 +186,8 @@ IN_CHILD int lane_run(void *argument)
         raw_syscall(SYS_umask, spawn->umask);
     if (spawn->own_pid)
         write_decimal(spawn->own_pid, pid);
+    if (spawn->noted_file)
+        file_version_read(spawn->directory, spawn->noted_file, &report->result.noted);
 
     if (spawn->confinement && (error = confinement_drop(spawn->confinement, &step)) < 0)
         fail(lane, SPAWN_CONFINEMENT_FAILED, error, step);

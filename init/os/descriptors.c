@@ -1,6 +1,7 @@
 #include "os/descriptors.h"
 
 #include "os/files.h"
+#include "os/raw.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -67,4 +68,21 @@ void descriptors_grow(int any_fd, size_t count)
     int high = fcntl(any_fd, F_DUPFD_CLOEXEC, (int)count);
     if (high >= 0)
         close(high);
+}
+
+static void note_highest(void *context, int fd)
+{
+    *(int *)context = MAX(*(int *)context, fd);
+}
+
+void descriptors_keep_only(int kept_fd)
+{
+    if (raw_syscall(SYS_close_range, kept_fd + 1, ~0U, 0) == 0 &&
+        (!kept_fd || raw_syscall(SYS_close_range, 0, kept_fd - 1, 0) == 0))
+        return;
+    int highest = SEARCHED_WITHOUT_PROC;
+    files_each_number("/proc/self/fd", note_highest, &highest);
+    for (int fd = 0; fd <= highest; fd++)
+        if (fd != kept_fd)
+            close(fd);
 }

@@ -97,6 +97,16 @@ int family_signal(pid_t pid, int signal_number)
     return 0;
 }
 
+static bool exists(pid_t pid)
+{
+    return kill(pid, 0) == 0 || errno != ESRCH;
+}
+
+bool family_group_survives(pid_t leader)
+{
+    return exists(-leader) && kill(leader, 0) < 0 && errno == ESRCH;
+}
+
 struct descent {
     pid_t parent;
     int depth;

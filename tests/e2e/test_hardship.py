@@ -48,6 +48,16 @@ def test_denied_system_calls(bonsai, deny, pid1):
     assert "io_uring" not in exercise(bonsai, deny=deny, env=env, pid1=pid1).stderr
 
 
+@pytest.mark.one_backend
+@pytest.mark.parametrize("call", ["io_uring_enter", "set_robust_list", "futex"])
+def test_a_filter_that_allows_only_half_of_a_mechanism(bonsai, call):
+    init = bonsai.start(tree({"name": "plain", "command": "sleep 1000"}, actor("a")), deny=[call],
+                        env={"BONSAI_BACKEND": None})
+    crash(init, "a")
+    wait_actor(init, "a")
+    assert init.stop() == 0
+
+
 @pytest.mark.parametrize("deny", [[], ["close_range", *PIDFDS]])
 def test_no_proc(bonsai, deny):
     exercise(bonsai, setup="mount -t tmpfs none /proc", deny=deny)

@@ -1,11 +1,13 @@
 """Every kind of `ready` but notify: what counts, what does not, and what a timeout says."""
 
+import os
 import signal
 import socket
 
 import pytest
 
 from probing import answer, gate, only, python, serve, worker
+from processes import read_proc
 
 READY = "web is ready"
 HOSTS = "echo '127.0.0.1 db.test' >/run/hosts; mount --bind /run/hosts /etc/hosts"
@@ -87,6 +89,31 @@ def test_a_file_from_an_earlier_run_does_not_count_and_is_kept(bonsai):
     bonsai.write("flag", "precious")
     assert "was there before this start" in never_ready(bonsai, ready={"file": "flag"})
     assert bonsai.read("flag") == "precious"
+
+
+# Nobody serves this mount, so whoever looks at it waits for ever.
+HUNG_MOUNT = """mkdir hung; exec 3<>/dev/fuse
+    mount -i -t fuse -o fd=3,rootmode=40000,user_id=0,group_id=0 none hung
+    sleep 998 &"""
+
+
+@pytest.mark.root
+@pytest.mark.skipif(not os.path.exists("/dev/fuse"), reason="needs FUSE")
+@pytest.mark.parametrize("when", ["before its start", "while it starts", "as it ends"])
+def test_a_file_system_that_hangs_holds_up_only_that_worker(bonsai, when):
+    link = "ln -s hung/flag flag"
+    script = {"before its start": ":", "while it starts": f"{link}; exec sleep 1000",
+              "as it ends": f"{link}; exit 1"}[when]
+    init = bonsai.start({"order": "parallel", "children": [
+        worker(["sh", "-c", script], ready={"file": "flag"}, stop_timeout="100ms"),
+        worker("sleep 999", name="other")]},
+        setup=f"{link if when == 'before its start' else ':'}; {HUNG_MOUNT}")
+    init.wait_for(lambda: any("fuse" in read_proc(process.pid, "wchan") or process.state == "D"
+                              for process in init.processes()), "something to hang")
+    other = init.wait_process("sleep 999")
+    other.signal(signal.SIGKILL)
+    init.wait_process("sleep 999", other_than=other)
+    assert init.stop() in (0, 1, 137)
 
 
 def test_each_life_must_touch_the_file_in_its_own_directory(bonsai):

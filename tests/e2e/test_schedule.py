@@ -1,5 +1,6 @@
 """`schedule`, on the real clock. Daylight saving and jumps are in the unit tests."""
 
+import struct
 import time
 
 import pytest
@@ -28,6 +29,18 @@ def test_a_cron_line_runs_at_its_time_in_the_containers_zone(bonsai):
         pytest.skip("bonsai started too late on this busy machine")
     (run,) = init.wait_file("runs", 1)
     assert int(run) >= due and "warning" not in init.stderr
+
+
+@pytest.mark.one_backend
+def test_writing_over_the_zone_file_changes_nothing(bonsai):
+    """musl maps that file, so to ask it for the time after that would be SIGBUS."""
+    offset = struct.pack(">iBB", 3600, 0, 0)
+    bonsai.write("zone", b"TZif" + bytes(32) + struct.pack(">II", 1, 4) + offset + b"ABC\0")
+    init = bonsai.start(only(schedule="@yearly"), "-v", env={"TZ": bonsai.dir / "zone"})
+    init.wait_stderr("the tree is ready")
+    bonsai.write("zone", b"")
+    reload(init, only(schedule="@daily"))
+    assert init.stop() == 0
 
 
 def test_runs_never_overlap(bonsai):

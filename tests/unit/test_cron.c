@@ -14,6 +14,8 @@
 
 #define BIT(n) (UINT64_C(1) << (n))
 
+static struct zone table;
+
 static int32_t zone(int64_t time)
 {
     struct tm parts;
@@ -23,7 +25,7 @@ static int32_t zone(int64_t time)
 static void use_zone(const char *rule)
 {
     setenv("TZ", rule, 1);
-    tzset();
+    zone_read(&table);
 }
 
 static int64_t utc(const char *text)
@@ -49,7 +51,7 @@ static struct cron_spec line(uint64_t minutes, uint32_t hours, uint32_t days, ui
 }
 
 #define assert_next(cron, after, due)                                                              \
-    assert_int_equal(cron_next(&(cron), utc(after), zone), utc(due))
+    assert_int_equal(cron_next(&(cron), utc(after), &table), utc(due))
 
 static void test_dates(void **state)
 {
@@ -65,7 +67,7 @@ static void test_dates(void **state)
     struct cron_spec hourly = line(BIT(0), 0, 0, 0, 0);
     assert_next(hourly, "1969-12-31 23:30", "1970-01-01 00:00");
     struct cron_spec never = line(BIT(0), BIT(0), BIT(30), BIT(2), 0);
-    assert_true(cron_next(&never, 0, zone) == CRON_NEVER);
+    assert_true(cron_next(&never, 0, &table) == CRON_NEVER);
 }
 
 static void test_a_skipped_time_runs_once_right_after_the_change(void **state)
@@ -74,7 +76,8 @@ static void test_a_skipped_time_runs_once_right_after_the_change(void **state)
     use_zone(NEW_YORK);
     struct cron_spec cron = line(BIT(15) | BIT(45), BIT(2), 0, 0, 0);
     assert_next(cron, "2027-03-13 12:00", "2027-03-14 07:00");
-    assert_int_equal(cron_next(&cron, utc("2027-03-14 07:00") - 1, zone), utc("2027-03-14 07:00"));
+    assert_int_equal(cron_next(&cron, utc("2027-03-14 07:00") - 1, &table),
+                     utc("2027-03-14 07:00"));
     assert_next(cron, "2027-03-14 07:00", "2027-03-15 06:15");
 }
 
@@ -106,18 +109,19 @@ static void compare_with_ticking(const struct cron_spec *cron)
         TICK = 15 * 60
     };
     int64_t start = utc("2028-01-01 00:00"), end = utc("2029-01-01 00:00");
-    int64_t seen = start + zone(start), next = cron_next(cron, start, zone);
+    int64_t seen = start + zone(start), next = cron_next(cron, start, &table);
     for (int64_t now = start + TICK; now < end; now += TICK) {
         int64_t wall = now + zone(now);
         bool due = !cron_is_fixed(cron) && shows(cron, wall);
         while (cron_is_fixed(cron) && seen < wall)
             due |= shows(cron, seen += TICK);
         assert_int_equal(due, now == next);
+        assert_int_equal(zone_offset(&table, now), zone(now));
         /* Near a change, the answer must not depend on when the question is put. */
         if (!due && zone(now - 7200) != zone(now + 7200))
-            assert_int_equal(cron_next(cron, now, zone), next);
+            assert_int_equal(cron_next(cron, now, &table), next);
         if (due)
-            next = cron_next(cron, now, zone);
+            next = cron_next(cron, now, &table);
     }
 }
 

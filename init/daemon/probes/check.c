@@ -114,7 +114,8 @@ static void on_timer(struct loop *loop, struct timer *timer)
 
 void check_init(struct check *check, struct worker *worker)
 {
-    *check = (struct check){.worker = worker, .timer.fire = on_timer, .watch.fd = -1};
+    *check = (struct check){
+        .worker = worker, .timer.fire = on_timer, .watch.fd = -1, .lookout.socket.fd = -1};
 }
 
 void check_begin(struct daemon *daemon, struct check *check, const struct probe_spec *probe,
@@ -132,6 +133,8 @@ void check_cancel(struct daemon *daemon, struct check *check)
 {
     release(daemon, check);
     check->connection.fresh_until = 0;
+    process_abandon(daemon, &check->lookout.process);
+    watch_close(&daemon->loop, &check->lookout.socket);
 }
 
 int check_open_pipe(struct watch *watch, const struct worker *writer)

@@ -33,9 +33,12 @@ struct check_output {
     struct spawn_result start;
 };
 
-struct file_version {
-    uint64_t inode;
-    int64_t seconds, nanoseconds; /* of its last change */
+/* A child that looks at the file whenever it is asked, since a file system can hang. */
+struct lookout {
+    struct process process;
+    struct watch socket;
+    struct file_version old; /* from before this life */
+    uint32_t unanswered;
 };
 
 struct check {
@@ -48,7 +51,7 @@ struct check {
     struct process process; /* the command, or the name lookup */
     uint64_t began_at, deadline;
     bool was_costly; /* it took a process, or made the worker answer */
-    struct file_version old_file;
+    struct lookout lookout;
     struct connection connection;
     struct check_output output;
     char trouble[400]; /* what the last try that did not pass tried, and what came back */
@@ -71,9 +74,6 @@ const char *check_subject(const struct probe_spec *probe);
 
 /* Sets the trouble. */
 void check_describe(struct check *check, const struct probe_spec *probe, const char *outcome);
-
-/* Before a life starts: notes the file that is there already, which is not to count. */
-void check_note_old_file(struct check *check, const struct probe_spec *probe);
 
 /* The rest is for the kinds of check. Each of the first three ends the try. */
 void check_pass(struct daemon *daemon, struct check *check);

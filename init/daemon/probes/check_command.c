@@ -2,6 +2,7 @@
 #include "../daemon.h"
 #include "base/signals.h"
 #include "check.h"
+#include "os/family.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -72,7 +73,8 @@ static void on_ended(struct daemon *daemon, struct process *process, const struc
     struct check *check = CONTAINER_OF(process, struct check, process);
     const struct spawn_result *start = &check->output.start;
     /* What it left running would otherwise pile up, probe after probe. */
-    kill(-reaped->pid, SIGKILL);
+    if (family_group_survives(reaped->pid))
+        kill(-reaped->pid, SIGKILL);
     if (start->fault != SPAWN_OK && start->fault != SPAWN_INTERRUPTED)
         check_fail_with_error(daemon, check, start->step, start->error);
     else if (reaped->change == CHILD_EXITED && reaped->value == 0)

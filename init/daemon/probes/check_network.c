@@ -2,7 +2,6 @@
 #include "../daemon.h"
 #include "check.h"
 #include "excerpt.h"
-#include "lookup.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -17,6 +16,11 @@
 
 enum {
     MESSAGE_SIZE = 16 * 1024
+};
+
+struct lookup_answer {
+    int error; /* for gai_strerror */
+    struct endpoints endpoints;
 };
 
 /* Closing will then send a reset, which leaves neither side in TIME_WAIT. */
@@ -202,15 +206,25 @@ static void on_lookup_ended(struct daemon *daemon, struct process *process,
 
 static const struct process_kind LOOKUP = {.ended = on_lookup_ended};
 
+static _Noreturn void answer_in_child(const struct address_spec *address, int fd)
+{
+    struct lookup_answer found = {0};
+    found.error = endpoints_look_up(address->host, address->port, &found.endpoints);
+    _exit(write(fd, &found, sizeof found) < 0);
+}
+
+/* The resolver blocks, so a child does it. */
 static int look_up(struct daemon *daemon, struct check *check)
 {
     check->connection.stage = CONNECTION_LOOKING_UP;
     int fd = check_open_pipe(&check->watch, check->worker);
     if (fd < 0)
         return fd;
-    int result = lookup_start(daemon, &check->process, &LOOKUP, &check->probe->address, fd);
+    pid_t pid = process_fork(daemon, &check->process, &LOOKUP, fd);
+    if (pid == 0)
+        answer_in_child(&check->probe->address, fd);
     close(fd);
-    return result;
+    return MIN(pid, 0);
 }
 
 static void begin(struct daemon *daemon, struct check *check)

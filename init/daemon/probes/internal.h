@@ -14,7 +14,9 @@ struct monitor {
     const char *trouble;       /* static, or within one of those two; or NULL */
     struct watch pipe;         /* ready: fd */
     struct timer ready;        /* reports it */
+    struct timer exit;         /* reports that, after a last look at the `ready` file */
     bool heard_line;
+    bool awaits_file, holds_exit;
 };
 
 struct prober {
@@ -47,9 +49,13 @@ static inline bool monitor_is_watching(const struct worker *worker, enum state s
     return worker->node.state == state && !worker->node.concluded;
 }
 
+/* monitor.c */
+void monitor_release_exit(struct daemon *daemon, struct monitor *monitor);
+
 /* prober.c */
 void prober_init(struct prober *prober, struct worker *worker);
 void prober_await_ready(struct daemon *daemon, struct prober *prober);
+void prober_try_once_more(struct daemon *daemon, struct prober *prober);
 void prober_begin_health(struct daemon *daemon, struct prober *prober);
 void prober_follow_spec(struct daemon *daemon, struct prober *prober);
 void prober_conclude(struct daemon *daemon, struct prober *prober);

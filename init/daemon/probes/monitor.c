@@ -48,12 +48,16 @@ static void on_ready(struct loop *loop, struct timer *timer)
                   EVENT_READY);
 }
 
+static void on_exit_due(struct loop *loop, struct timer *timer);
+
 static struct monitor *reserve_monitor(struct worker *worker)
 {
     struct extras *extras = worker_reserve_extras(worker);
     if (extras && !extras->monitor && (extras->monitor = malloc(sizeof *extras->monitor)))
-        *extras->monitor = (struct monitor){
-            .worker = worker, .pipe = {.ready = on_pipe, .fd = -1}, .ready.fire = on_ready};
+        *extras->monitor = (struct monitor){.worker = worker,
+                                            .pipe = {.ready = on_pipe, .fd = -1},
+                                            .ready.fire = on_ready,
+                                            .exit.fire = on_exit_due};
     return monitor_of(worker);
 }
 
@@ -80,9 +84,17 @@ int monitor_reserve(struct daemon *daemon, struct worker *worker, const struct w
     return 0;
 }
 
+/* By a timer, since the caller may be in the middle of the core's work. */
+void monitor_release_exit(struct daemon *daemon, struct monitor *monitor)
+{
+    if (monitor->holds_exit)
+        timer_set(&daemon->loop, &monitor->exit, daemon->loop.now);
+}
+
 /* The descriptors stay, since a worker may still write to them while it stops. */
 static void stop_checks(struct daemon *daemon, struct monitor *monitor)
 {
+    monitor_release_exit(daemon, monitor);
     timer_stop(&daemon->loop, &monitor->ready);
     output_tap(&monitor->worker->output, false);
     if (monitor->prober)
@@ -93,10 +105,19 @@ static void stop_checks(struct daemon *daemon, struct monitor *monitor)
 
 static void end_life(struct daemon *daemon, struct monitor *monitor)
 {
+    monitor->awaits_file = monitor->holds_exit = false;
+    timer_stop(&daemon->loop, &monitor->exit);
     stop_checks(daemon, monitor);
     watch_close(&daemon->loop, &monitor->pipe);
     if (monitor->notifier)
         notifier_close(daemon, monitor->notifier);
+}
+
+static void on_exit_due(struct loop *loop, struct timer *timer)
+{
+    struct monitor *monitor = CONTAINER_OF(timer, struct monitor, exit);
+    end_life(daemon_of_loop(loop), monitor);
+    leftovers_examine(daemon_of_loop(loop), monitor->worker);
 }
 
 void monitor_free(struct daemon *daemon, struct worker *worker)
@@ -139,39 +160,45 @@ int monitor_connect(struct daemon *daemon, struct worker *worker, struct spawn *
     else if (spec->ready.kind == PROBE_LOG)
         listen_for_line(monitor, &spec->ready);
     else if (spec->ready.kind == PROBE_FILE)
-        check_note_old_file(&monitor->prober->check, &spec->ready);
+        spawn->noted_file = spec->ready.text.value;
     int result = spec->ready.kind == PROBE_FD ? connect_pipe(daemon, monitor, spawn) : 0;
     return result == 0 && uses_notify(spec) ? notifier_connect(daemon, monitor->notifier, spawn)
                                             : result;
 }
 
-void monitor_await_ready(struct daemon *daemon, struct worker *worker)
+void monitor_await_ready(struct daemon *daemon, struct worker *worker,
+                         const struct spawn_result *start)
 {
     struct monitor *monitor = monitor_of(worker);
     if (!monitor || !monitor_is_watching(worker, STATE_STARTING))
         return;
     const struct probe_spec *ready = &worker_spec(worker)->ready;
+    monitor->awaits_file = ready->kind == PROBE_FILE;
+    if (monitor->awaits_file)
+        monitor->prober->check.lookout.old = start->noted;
     if (ready->kind == PROBE_AFTER)
         timer_set(&daemon->loop, &monitor->ready, time_add(daemon->loop.now, ready->duration));
     else if (is_polled(ready->kind))
         prober_await_ready(daemon, monitor->prober);
 }
 
-void monitor_drain(struct daemon *daemon, struct worker *worker)
+bool monitor_drain(struct daemon *daemon, struct worker *worker)
 {
     struct monitor *monitor = monitor_of(worker);
     if (!monitor)
-        return;
-    const struct probe_spec *ready = &worker_spec(worker)->ready;
+        return true;
     if (monitor->pipe.events == WATCH_READ)
         read_pipe(daemon, monitor);
     if (monitor->notifier)
         notifier_drain(daemon, monitor->notifier);
     if (monitor->heard_line)
         worker_report(daemon, worker, EVENT_READY);
-    if (ready->kind == PROBE_FILE && monitor_is_watching(worker, STATE_STARTING))
-        check_begin(daemon, &monitor->prober->check, ready, FOREVER);
-    end_life(daemon, monitor);
+    monitor->holds_exit = monitor->awaits_file && monitor_is_watching(worker, STATE_STARTING);
+    if (monitor->holds_exit)
+        prober_try_once_more(daemon, monitor->prober);
+    else
+        end_life(daemon, monitor);
+    return !monitor->holds_exit;
 }
 
 static void follow_state(struct daemon *daemon, struct monitor *monitor)

@@ -12,10 +12,14 @@ void monitor_free(struct daemon *daemon, struct worker *worker);
 int monitor_connect(struct daemon *daemon, struct worker *worker, struct spawn *spawn);
 
 /* The program has been started, and its `ready` is not `exec`. */
-void monitor_await_ready(struct daemon *daemon, struct worker *worker);
+void monitor_await_ready(struct daemon *daemon, struct worker *worker,
+                         const struct spawn_result *start);
 
-/* Its process has been reaped: takes in whatever it said first. */
-void monitor_drain(struct daemon *daemon, struct worker *worker);
+/*
+ * Its process has been reaped: takes in whatever it said first. False if that takes a while; the
+ * monitor then calls leftovers_examine itself.
+ */
+bool monitor_drain(struct daemon *daemon, struct worker *worker);
 
 /* Starts and stops the checks as the worker's state changes. Only for a worker with extras. */
 void monitor_observe(struct daemon *daemon, struct worker *worker, const struct notice *notice);

@@ -75,6 +75,7 @@ static void on_done(struct daemon *daemon, struct check *check, enum verdict ver
     struct prober *prober = CONTAINER_OF(check, struct prober, check);
     monitor_of(check->worker)->trouble = verdict == CHECK_PASSED ? NULL : check->trouble;
     if (check->worker->node.state == STATE_STARTING) {
+        monitor_release_exit(daemon, monitor_of(check->worker));
         judge_readiness(daemon, prober, verdict);
         return;
     }
@@ -106,6 +107,12 @@ void prober_await_ready(struct daemon *daemon, struct prober *prober)
 {
     prober->patience = FIRST_PATIENCE;
     timer_set(&daemon->loop, &prober->next, daemon->loop.now + CHEAP.least);
+}
+
+void prober_try_once_more(struct daemon *daemon, struct prober *prober)
+{
+    timer_stop(&daemon->loop, &prober->next);
+    check_begin(daemon, &prober->check, &worker_spec(prober->check.worker)->ready, FIRST_PATIENCE);
 }
 
 static uint32_t identity_of(const struct probe_spec *health)

@@ -175,7 +175,7 @@ void leftovers_look(struct daemon *daemon)
     LIST_EACH(at, &leftovers->workers) {
         struct worker *worker = CONTAINER_OF(at, struct worker, waiting);
         worker->has_leftovers = has_stop_command_running(worker);
-        worker->group_is_empty |= kill(-worker->process.last_pid, 0) < 0 && errno == ESRCH;
+        worker->group_is_empty |= !family_group_survives(worker->process.last_pid);
     }
     bool searched = !daemon->tree.cgroups && leftovers->can_search &&
                     family_each_child(getpid(), examine_child, daemon) == 0;

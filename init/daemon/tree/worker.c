@@ -106,7 +106,7 @@ static void on_settled(struct daemon *daemon, struct process *process,
         if (worker_spec(worker)->ready.kind == PROBE_EXEC)
             worker_report(daemon, worker, EVENT_READY);
         else
-            monitor_await_ready(daemon, worker);
+            monitor_await_ready(daemon, worker, result);
     } else if (result->fault != SPAWN_INTERRUPTED) {
         worker->failed_step = result->step;
         set_failed_start(worker, result->fault, result->error);
@@ -124,8 +124,8 @@ static void on_ended(struct daemon *daemon, struct process *process, const struc
                                 worker->extras->oom_kills;
     /* What it said before it died counts: its last words, and that it was ready. */
     output_end(daemon->log, &worker->output);
-    monitor_drain(daemon, worker);
-    leftovers_examine(daemon, worker);
+    if (monitor_drain(daemon, worker))
+        leftovers_examine(daemon, worker);
 }
 
 static const struct process_kind WORKER = {on_settled, on_ended};
