@@ -88,7 +88,8 @@ static void hear_result_line(struct dialogue *dialogue, struct event_pool *pool)
 {
     int64_t length;
     dialogue->heard[dialogue->heard_length - 1] = '\0';
-    if (!text_starts_with(dialogue->heard, RESULT_PREFIX) ||
+    if (strlen(dialogue->heard) != dialogue->heard_length - 1 ||
+        !text_starts_with(dialogue->heard, RESULT_PREFIX) ||
         !text_to_integer(dialogue->heard + strlen(RESULT_PREFIX), 0, INT32_MAX, &length)) {
         dialogue_break(dialogue, pool);
         return;

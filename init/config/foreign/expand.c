@@ -24,6 +24,7 @@ const char *expand_here(struct builder *builder, const char *file)
     const char *base = file[0] == '/' ? "" : builder->reader->host->directory;
     const char *path = build_format(builder, "%s/%s", base, file);
     struct buffer folder = {0};
+    marks_forbid(builder, path, "the file's path", (struct origin){file, 1, 1});
     for (const char *end; (end = strchr(path, '/')); path = end + 1) {
         size_t length = (size_t)(end - path);
         if (text_starts_with(path, "../")) {
@@ -42,6 +43,12 @@ const char *expand_here(struct builder *builder, const char *file)
 bool has_marks(const struct builder *builder, const char *text)
 {
     return builder->reader->printing && text && strchr(text, MARK_OPEN);
+}
+
+void marks_forbid(struct builder *builder, const char *text, const char *what, struct origin origin)
+{
+    if (builder->reader->printing && strpbrk(text, (char[]){MARK_OPEN, MARK_CLOSE, 0}))
+        build_fail(builder, origin, "%s holds a control character", what);
 }
 
 static const char *look_up_variable(const struct scope *scope, const char *name,
@@ -165,8 +172,7 @@ const char *expand_text(const struct scope *scope, const char *text, const struc
 {
     struct builder *builder = &scope->translation->builder;
     struct buffer out = {0};
-    if (builder->reader->printing && strpbrk(source->text, (char[]){MARK_OPEN, MARK_CLOSE, 0}))
-        build_fail(builder, source->origin, "%s holds a control character", source->key);
+    marks_forbid(builder, source->text, source->key, source->origin);
     build_charge(builder, strlen(text), source->origin);
     while (text && *text && !builder->status) {
         struct conversion conversion;

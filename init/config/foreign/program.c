@@ -118,8 +118,7 @@ static void put_command(const struct scope *scope, struct doc *worker)
         words = unrunnable(scope, command, "is empty");
 
     struct doc *list = build_node(builder, worker, "command", DOC_LIST, origin);
-    if (strstr(command.source->text, "%(ENV_"))
-        list->written = command.source->text;
+    list->written = value_written(command.source);
     for (const struct doc *word = words->first; word && !builder->status; word = word->next) {
         if (has_marks(builder, word->text))
             warn_of_unsplit_variable(builder, command.text, word);

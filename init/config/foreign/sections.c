@@ -88,7 +88,9 @@ enum section_kind section_kind(const struct doc *section)
 
 const char *section_name(const struct scope *scope)
 {
-    return value_name(scope, strchr(scope->section->key, ':') + 1, scope->section);
+    const struct doc *section = scope->section;
+    marks_forbid(&scope->translation->builder, section->key, "the name", section->origin);
+    return value_name(scope, strchr(section->key, ':') + 1, section);
 }
 
 static bool is_off(const char *text)

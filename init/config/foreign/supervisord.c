@@ -34,7 +34,8 @@ static void read_file(struct translation *translation, const char *path, struct 
     int status = reader_text(builder->reader, path, asked, &text);
     /* A glob also matches folders, dangling links and others' files; supervisord skips those. */
     if (asked.file && (status == -EISDIR || status == -ENOENT || status == -EACCES))
-        build_warn(builder, asked, "%s is skipped: %s", path, strerror(-status));
+        build_warn(builder, asked, "%s is skipped: %s", builder->reader->shown_path ?: path,
+                   strerror(-status));
     else if (build_check(builder, status))
         ini_parse(builder, translation->sections, path, text);
 }
@@ -46,15 +47,16 @@ static void read_matches(struct translation *translation, const char *pattern, s
     if (pattern[0] != '/')
         pattern =
             build_format(builder, "%s/%s", expand_here(builder, reader->source->path), pattern);
+    const char *shown = reader->shown_path ?: pattern;
     struct strings paths = {0};
     /* As much as reading a file, so that the number of searches has a limit too. */
     if (!build_charge(builder, BUILDER_MAX_BYTES / READER_MAX_FILES, asked))
         return;
     int status = reader->host->glob(pattern, reader->arena, &paths);
     if (status < 0)
-        build_fail(builder, asked, "cannot search for %s: %s", pattern, strerror(-status));
+        build_fail(builder, asked, "cannot search for %s: %s", shown, strerror(-status));
     else if (!paths.count)
-        build_warn(builder, asked, "no file matches %s", pattern);
+        build_warn(builder, asked, "no file matches %s", shown);
     for (uint32_t i = 0; i < paths.count; i++)
         read_file(translation, paths.items[i], asked);
 }
@@ -71,11 +73,13 @@ static void read_includes(struct translation *translation)
     }
     struct value files = value_settled(&scope, "files");
     const struct doc written = *files.source;
+    builder->reader->shown_path = value_written(files.source);
     for (const char *at = files.text; at && *(at += strspn(at, " \t\n"));) {
         size_t length = strcspn(at, " \t\n");
         read_matches(translation, build_copy(builder, at, length), written.origin);
         at += length;
     }
+    builder->reader->shown_path = NULL;
     if (!text_equal(files.source->text, written.text))
         build_warn(builder, files.source->origin,
                    "an included file's own [include] is ignored, as it is by supervisord");
@@ -101,7 +105,8 @@ static const struct doc *members_of(struct translation *translation, const struc
         const char *name = member->text;
         member->text = build_format(builder, "program:%s", name);
         if (!build_find(builder, translation->sections, member->text))
-            build_fail(builder, programs.source->origin, "there is no [program:%s]", name);
+            build_fail(builder, programs.source->origin, "there is no [program:%s]",
+                       value_written(programs.source) ?: name);
     }
     return members;
 }

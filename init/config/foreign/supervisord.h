@@ -58,6 +58,9 @@ const char *expand_text(const struct scope *scope, const char *text, const struc
 /* The absolute folder of a file. */
 const char *expand_here(struct builder *builder, const char *file);
 bool has_marks(const struct builder *builder, const char *text);
+/* Refuses text from outside that would pass for marks. */
+void marks_forbid(struct builder *builder, const char *text, const char *what,
+                  struct origin origin);
 /* Replaces marks by today's values. NULL if one is not set. */
 const char *marks_resolve(struct builder *builder, const char *text);
 /* The text as a native scalar that expands to it. */
@@ -67,6 +70,8 @@ const char *marks_to_native(struct builder *builder, const char *text, struct or
 
 /* The key as written, in the scope's section or in [DEFAULT]; or NULL. */
 const struct doc *value_source(const struct scope *scope, const char *key);
+/* What a message shows in place of a value that has a variable in it; else NULL. */
+const char *value_written(const struct doc *source);
 struct value value_get(const struct scope *scope, const char *key);
 /* For a value that decides the shape of the tree, so that --print cannot leave it a variable. */
 struct value value_settled(const struct scope *scope, const char *key);

@@ -20,6 +20,11 @@ const struct doc *value_source(const struct scope *scope, const char *key)
     return build_find(builder, build_find(builder, scope->translation->sections, "DEFAULT"), key);
 }
 
+const char *value_written(const struct doc *source)
+{
+    return source->text && strstr(source->text, "%(ENV_") ? source->text : NULL;
+}
+
 struct value value_get(const struct scope *scope, const char *key)
 {
     const struct doc *source = value_source(scope, key);
@@ -163,8 +168,7 @@ struct doc *value_put(const struct scope *scope, struct doc *parent, const char 
     struct builder *builder = &scope->translation->builder;
     const char *native = marks_to_native(builder, text, source->origin);
     struct doc *scalar = build_scalar(builder, parent, key, native, source->origin);
-    if (source->text && strstr(source->text, "%(ENV_"))
-        scalar->written = source->text;
+    scalar->written = value_written(source);
     return scalar;
 }
 
