@@ -126,7 +126,7 @@ static void describe_type(struct buffer *out, const struct key *key, bool with_l
     if (TYPES[key->type].manual)
         buffer_format(out, "%s, ", TYPES[key->type].manual);
     if (is_number(key))
-        buffer_format(out, key->highest < 1000000 ? "%d to %d, " : "%d or more, ", key->lowest,
+        buffer_format(out, key->highest < 1000000000 ? "%d to %d, " : "%d or more, ", key->lowest,
                       key->highest);
     for (const char *const *word = words_of(key); word && *word; word++)
         buffer_format(out, "`%s`, ", *word);

@@ -264,6 +264,12 @@ struct supervisor_spec {
     const struct recipe *recipe; /* private to config: how to bind more children later */
 };
 
+/* A struct origin in half the room, since every child has one. config_origin unpacks it. */
+struct packed_origin {
+    uint64_t file : 16; /* in config.sources */
+    uint64_t line : 24, column : 24;
+};
+
 /* A worker or a supervisor: exactly one of those two is set. The root's name is ROOT_NAME. */
 struct child_spec {
     const char *name;
@@ -272,12 +278,14 @@ struct child_spec {
     const struct supervisor_spec *supervisor;
     struct command_spec command;
     struct config *config;
-    struct origin origin;
+    struct packed_origin origin;
 };
 
 #define MAX_NAME_LENGTH 64
 #define MAX_CHILDREN 100000 /* of one config, replicas included */
 #define MAX_TREE_DEPTH 32   /* supervisors within supervisors, the root among them */
+#define MAX_LISTEN 64       /* sockets of one worker */
+#define MAX_VARIABLES 10000 /* that a file gives one worker */
 
 /* No child can have this name. */
 #define ROOT_NAME "(root)"
@@ -338,6 +346,7 @@ struct config {
     struct top_spec top;           /* of a file */
     struct worker_spec *workers;   /* each distinct block that this config made */
     struct strings warnings;
+    const char *const *sources; /* the files that its children are written in */
     uint32_t worker_count, child_count;
     uint32_t longest_name;
     struct config *base; /* the config that this one points into, of which it holds a reference */
@@ -345,3 +354,10 @@ struct config {
     struct config *next_released;    /* the daemon's */
     const struct loaded_file *files; /* private to config: env files and profiles, as they were */
 };
+
+/* Where the child's name is written. */
+static inline struct origin config_origin(const struct child_spec *child)
+{
+    return (struct origin){child->config->sources[child->origin.file], child->origin.line,
+                           child->origin.column};
+}

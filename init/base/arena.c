@@ -18,6 +18,17 @@ struct arena_chunk {
     _Alignas(uint64_t) char bytes[];
 };
 
+static size_t next_chunk_size(const struct arena *arena)
+{
+#ifdef ARENA_UNPACKED
+    /* For fuzzing: with a chunk for each piece, ASan sees an overrun of any of them. */
+    (void)arena;
+    return 0;
+#else
+    return arena->total < SMALL_TOTAL ? FIRST_CHUNK + arena->total : LARGE_CHUNK;
+#endif
+}
+
 static void *take(struct arena *arena, size_t size, size_t alignment)
 {
     if (size > SIZE_MAX / 2)
@@ -25,8 +36,7 @@ static void *take(struct arena *arena, size_t size, size_t alignment)
     struct arena_chunk *chunk = arena->newest;
     size_t start = chunk ? (chunk->used + alignment - 1) & -alignment : 0;
     if (!chunk || start + size > chunk->size) {
-        size_t usual = arena->total < SMALL_TOTAL ? FIRST_CHUNK + arena->total : LARGE_CHUNK;
-        size_t room = MAX(size, usual);
+        size_t room = MAX(size, next_chunk_size(arena));
         chunk = calloc(1, sizeof *chunk + room);
         if (!chunk)
             return NULL;

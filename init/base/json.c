@@ -1,22 +1,8 @@
 #include "base/json.h"
 
-#include <string.h>
+#include "base/utf8.h"
 
-/* The length of the well-formed UTF-8 sequence that starts here, or 0 (RFC 3629, section 4). */
-static size_t sequence_length(const unsigned char *at, size_t left)
-{
-    size_t length = *at >= 0xf0 ? 4 : *at >= 0xe0 ? 3 : 2;
-    if (*at < 0xc2 || *at > 0xf4 || length > left)
-        return 0;
-    unsigned lowest = *at == 0xe0 ? 0xa0 : *at == 0xf0 ? 0x90 : 0x80;
-    unsigned highest = *at == 0xed ? 0x9f : *at == 0xf4 ? 0x8f : 0xbf;
-    if (at[1] < lowest || at[1] > highest)
-        return 0;
-    for (size_t i = 2; i < length; i++)
-        if ((at[i] & 0xc0) != 0x80)
-            return 0;
-    return length;
-}
+#include <string.h>
 
 static void escape(struct buffer *out, unsigned char byte)
 {
@@ -38,7 +24,7 @@ void json_text(struct buffer *out, const char *bytes, size_t length)
     for (size_t at = 0; at < length;) {
         unsigned char byte = text[at];
         size_t plain = byte < 0x80 ? byte >= 0x20 && byte != '"' && byte != '\\'
-                                   : sequence_length(text + at, length - at);
+                                   : utf8_sequence_length(text + at, length - at);
         if (plain) {
             at += plain;
             continue;

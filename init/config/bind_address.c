@@ -10,7 +10,7 @@
 #include <sys/un.h>
 
 #define MAX_HOST_LENGTH 253
-#define MAX_LISTEN 256
+#define MAX_URL_LENGTH 4096
 #define HTTP_PORT 80
 
 static bool is_host(const char *host, bool bracketed)
@@ -133,6 +133,8 @@ bool bind_url(struct binder *binder, const struct key *key, const struct doc *do
     const char *text = binder_text(binder, key, doc);
     if (!text || !(probe->address.written = binder_keep_string(binder, doc_written(doc))))
         return false;
+    if (strlen(text) > MAX_URL_LENGTH)
+        return binder_expected(binder, key, doc, "a URL of at most %d bytes", MAX_URL_LENGTH);
     if (!strncasecmp(text, "https:", 6))
         return binder_fail(binder, doc->origin,
                            "http: bonsai has no TLS, so it cannot probe https; use a plain port, "

@@ -125,7 +125,7 @@ static int compare_variables(const void *left, const void *right)
 }
 
 /* Sorted, so that the order in the file makes no difference to sharing or to a reload. */
-static bool keep_winners(struct binder *binder, struct buffer *all)
+static bool keep_winners(struct binder *binder, struct buffer *all, struct origin origin)
 {
     struct variable *variables = (void *)all->data;
     size_t total = all->length / sizeof *variables;
@@ -139,17 +139,22 @@ static bool keep_winners(struct binder *binder, struct buffer *all)
     for (size_t i = 0; i < total; i++)
         if (i + 1 == total || compare_names(&variables[i], &variables[i + 1]))
             entries[count++] = variables[i].entry;
+    if (count > MAX_VARIABLES)
+        return binder_fail(binder, origin,
+                           "`env` and `env_file` may give a worker at most %d variables",
+                           MAX_VARIABLES);
     if ((binder->env.items = binder_keep(binder, entries, count * sizeof *entries)))
         binder->env.count = count;
     return binder->env.items;
 }
 
 /* Most workers inherit the same variables, so those are expanded and sorted only once. */
-static bool remember_inherited(struct binder *binder, struct buffer *all, struct parent *parent)
+static bool remember_inherited(struct binder *binder, struct buffer *all, struct parent *parent,
+                               struct origin origin)
 {
     if (binder->personal || binder->rehearsing)
         return true;
-    if (!keep_winners(binder, all))
+    if (!keep_winners(binder, all, origin))
         return false;
     buffer_clear(all);
     parent->has_env = true;
@@ -162,11 +167,13 @@ bool bind_env(struct binder *binder, struct parent *parent, const struct doc *ma
 {
     CLEANUP(buffer_free) struct buffer all = {0};
     const struct doc *files = given->of[KEY_ENV_FILE];
+    const struct doc *blamed = given->of[KEY_ENV] ?: files ?: map;
+    struct origin origin = blamed ? blamed->origin : (struct origin){0};
     bool own_files = map && doc_find(map, "env_file");
     binder->env = (struct strings){0};
     if ((own_files || !parent->has_env) &&
         (!add_inherited(binder, &all, parent->spec->recipe, files) ||
-         (!own_files && !remember_inherited(binder, &all, parent))))
+         (!own_files && !remember_inherited(binder, &all, parent, origin))))
         return false;
     if (!own_files && parent->has_env) {
         const struct doc *own = map ? doc_find(map, "env") : NULL;
@@ -175,5 +182,5 @@ bool bind_env(struct binder *binder, struct parent *parent, const struct doc *ma
             if (!add_sorted(binder, &all, own->origin, parent->env.items[i]))
                 return false;
     }
-    return add_layer(binder, &all, map, files) && keep_winners(binder, &all);
+    return add_layer(binder, &all, map, files) && keep_winners(binder, &all, origin);
 }

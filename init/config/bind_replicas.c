@@ -53,6 +53,7 @@ static bool bind_replicas(struct binder *binder, struct replicator *from, uint32
     for (uint32_t i = 0; i < kept; i++) {
         children[i] = from->recipe->group->supervisor->children[i];
         children[i].config = binder->config;
+        children[i].origin = from->group->origin;
         binder->config->child_count++;
         bind_count_worker(binder, &children[i]);
     }
@@ -138,6 +139,7 @@ bool bind_scaled_group(struct binder *binder, const struct child_spec *group, ui
     struct replicator from = {&parent, &given, recipe, child, .shared = recipe->shared};
     uint32_t kept = MIN(count, spec->child_count);
     spec->child_count = count;
-    return bind_collect(binder, recipe->replica, PLACE_WORKER, &given) &&
+    return binder_pack_origin(binder, config_origin(recipe->group), &child->origin) &&
+           bind_collect(binder, recipe->replica, PLACE_WORKER, &given) &&
            bind_replicas(binder, &from, kept, spec);
 }

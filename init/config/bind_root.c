@@ -68,7 +68,7 @@ bool bind_root(struct binder *binder, const struct doc *root)
     child->name = ROOT_NAME;
     child->config = binder->config;
     const struct parent nobody = {.spec = &binder->supervisor};
-    return binder_keep_origin(binder, root->origin, &child->origin) &&
+    return binder_pack_origin(binder, root->origin, &child->origin) &&
            bind_scope(binder, &given, SCOPE_TOP, &binder->config->top) &&
            bind_supervisor(binder, &nobody, &given, child) && resolve_top(binder, &given);
 }

@@ -90,7 +90,7 @@ bool bind_admit(struct binder *binder, const struct doc *written, const char *na
             doc_written(written), binder->replica ? "." : "", binder->replica ?: "",
             first->origin.file, first->origin.line);
     entry->value = written;
-    return binder_keep_origin(binder, written->origin, &child->origin);
+    return binder_pack_origin(binder, written->origin, &child->origin);
 }
 
 static bool bind_name(struct binder *binder, const struct doc *map, const struct doc *doc,
@@ -180,7 +180,7 @@ struct supervisor_spec *bind_new_supervisor(struct binder *binder, const struct 
                                             struct child_spec *child)
 {
     if (parent->spec->depth == MAX_TREE_DEPTH) {
-        binder_fail(binder, child->origin, "supervisors are nested more than %d deep",
+        binder_fail(binder, config_origin(child), "supervisors are nested more than %d deep",
                     MAX_TREE_DEPTH);
         return NULL;
     }

@@ -6,9 +6,8 @@
 #include <errno.h>
 #include <string.h>
 
-/* Both are far above what MAX_CHILDREN ordinary workers take. */
-#define MAX_WORK ((size_t)192 << 20)
-#define MAX_MEMORY ((size_t)200 << 20)
+/* Of work, and of memory. Far above what MAX_CHILDREN ordinary workers take. */
+#define MAX_WORK ((size_t)128 << 20)
 #define WORK_OF_A_VALUE 48
 
 bool binder_check(struct binder *binder, int result)
@@ -64,7 +63,7 @@ bool binder_spend(struct binder *binder, struct origin origin, size_t work)
 {
     binder->work += work + WORK_OF_A_VALUE;
     if (binder->work <= MAX_WORK &&
-        binder->config->arena.total + binder->reader->arena->total <= MAX_MEMORY)
+        binder->config->arena.total + binder->reader->arena->total <= MAX_WORK)
         return true;
     return binder_fail(binder, origin,
                        "the configuration is too large: with defaults, replicas and variables "
@@ -123,6 +122,25 @@ bool binder_keep_origin(struct binder *binder, struct origin origin, struct orig
     }
     *kept = (struct origin){binder->last_file_kept, origin.line, origin.column};
     return kept->file || !origin.file;
+}
+
+_Static_assert(READER_MAX_BYTES <= 1 << 24 && READER_MAX_FILES < 1 << 16,
+               "a packed origin holds any");
+
+/* Children come file by file, so only the last one can be the same. */
+bool binder_pack_origin(struct binder *binder, struct origin origin, struct packed_origin *packed)
+{
+    struct buffer *sources = &binder->sources;
+    if (!binder_keep_origin(binder, origin, &origin))
+        return false;
+    size_t count = sources->length / sizeof origin.file;
+    if (!count || binder->config->sources[count - 1] != origin.file) {
+        buffer_append(sources, &origin.file, sizeof origin.file);
+        binder->config->sources = (const void *)sources->data;
+        count++;
+    }
+    *packed = (struct packed_origin){count - 1, origin.line, origin.column};
+    return !sources->failed || binder_need(binder, NULL);
 }
 
 struct doc *binder_keep_doc(struct binder *binder, const struct doc *doc)

@@ -50,6 +50,7 @@ struct binder {
     size_t work;
     struct lookup texts, blocks, workers, names, files;
     struct buffer scratch;
+    struct buffer sources; /* holds config.sources until the end */
     const char *last_file, *last_file_kept;
     struct worker_spec **last_worker; /* the end of config.workers */
     uint64_t longest_stop;
@@ -88,6 +89,7 @@ const char *binder_keep_string(struct binder *binder, const char *string);
 const char *binder_keep_scratch(struct binder *binder);
 const void *binder_keep(struct binder *binder, const void *bytes, size_t size);
 bool binder_keep_origin(struct binder *binder, struct origin origin, struct origin *kept);
+bool binder_pack_origin(struct binder *binder, struct origin origin, struct packed_origin *packed);
 struct doc *binder_keep_doc(struct binder *binder, const struct doc *doc);
 /* Zeroed, and freed with the document. */
 void *binder_temporary(struct binder *binder, size_t count, size_t size);

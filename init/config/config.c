@@ -65,6 +65,11 @@ static int load_end(struct load *load, struct config **config)
                                 &binder->files};
     for (size_t i = 0; i < COUNT_OF(lookups); i++)
         lookup_free(lookups[i]);
+    if (!binder->status)
+        binder->config->sources =
+            binder_need(binder, arena_copy(&binder->config->arena, binder->sources.data,
+                                           binder->sources.length));
+    buffer_free(&binder->sources);
     buffer_free(&binder->scratch);
     arena_free(&load->document);
     if (binder->status || !config) {
@@ -105,14 +110,6 @@ int config_load(const struct config_host *host, const struct config_source *sour
     return load_end(&load, config);
 }
 
-static void write_comment(struct buffer *out, const char *text)
-{
-    buffer_string(out, "# ");
-    for (; *text; text++)
-        buffer_char(out, (unsigned char)*text < ' ' ? ' ' : *text);
-    buffer_char(out, '\n');
-}
-
 int config_print(const struct config_host *host, const struct config_source *source,
                  struct buffer *out, struct error *error)
 {
@@ -121,9 +118,8 @@ int config_print(const struct config_host *host, const struct config_source *sou
     load.reader.printing = load_begin(&load, host, source, NULL, error);
     if (load.reader.printing && read_and_bind(&load, &root)) {
         DOC_EACH(warning, &load.reader.warnings)
-            write_comment(out, warning->text);
-        yaml_write(out, root);
-        if (out->failed)
+            yaml_write_comment(out, warning->text);
+        if (binder_check(&load.binder, yaml_write(out, root, error)) && out->failed)
             binder_need(&load.binder, NULL);
     }
     return load_end(&load, NULL);

@@ -85,8 +85,9 @@ static int expand_part(const struct expansion *expansion, const char **text, uns
                 return result;
             continue;
         }
-        size_t length = text_starts_with(*text, "$${") ? 2 : 1;
-        *text += length - 1;
+        bool escaped = text_starts_with(*text, "$${");
+        size_t length = escaped ? 2 : strcspn(*text, "${}") ?: 1;
+        *text += escaped;
         if (out)
             buffer_append(out, *text, length);
         *text += length;

@@ -20,6 +20,7 @@
 #define TOP(field) .scope = SCOPE_TOP, IN(top_spec, field)
 #define WORKER(field) .scope = SCOPE_WORKER, IN(worker_spec, field)
 #define BILLION 1000000000
+#define MAX_INTENSITY 1000000 /* the time of each restart that it allows has to be kept */
 
 /* clang-format off */
 
@@ -190,7 +191,7 @@ const struct key KEYS[KEY_COUNT + 1] = {
     [KEY_STRATEGY] = {"strategy", TYPE_KEYWORD, SUPERVISOR(strategy), .flags = KEY_LIVE,
         WORDS("one_for_one", "one_for_all", "rest_for_one"), .fallback = "one_for_one",
         HELP("A failure restarts that child, all the children, or that child and those after it.")},
-    [KEY_INTENSITY] = {"intensity", TYPE_COUNT, SUPERVISOR(intensity), RANGE(0, BILLION),
+    [KEY_INTENSITY] = {"intensity", TYPE_COUNT, SUPERVISOR(intensity), RANGE(0, MAX_INTENSITY),
         .flags = KEY_LIVE | KEY_UNLIMITED | KEY_OF_REPLICAS, USUAL("each child's `retries` decide")
         HELP("More restarts than this within `period`, of all its children, and it gives up.")},
     [KEY_PERIOD] = {"period", TYPE_DURATION, SUPERVISOR(period), .fallback = "10s",

@@ -69,7 +69,8 @@ static const char *syntax_hint(const struct parse *parse)
         return "; YAML indents with spaces, never a tab";
     if (strstr(context, "flow") && memmem(line, length, "${", 2))
         return "; inside [ ] or { }, a variable needs quotes: \"${NAME}\"";
-    if (memmem(line, length, "\xc2\xa0", 2) || memmem(earlier, earlier_length, "\xc2\xa0", 2))
+    if (memmem(line, length, "\xc2\xa0", 2) || memmem(earlier, earlier_length, "\xc2\xa0", 2) ||
+        memmem(parse->text, (size_t)(line - parse->text), ":\xc2\xa0", 3))
         return "; there is a no-break space, which YAML does not take for a space";
     if (memmem(line, length, "```", 3))
         return "; remove the Markdown fence";

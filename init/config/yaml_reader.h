@@ -3,8 +3,8 @@
 
 #include "config/reader.h"
 
-#define YAML_MAX_DEPTH 64
-#define YAML_MAX_VALUES 1000000
+#define YAML_MAX_DEPTH 80 /* two for each of MAX_TREE_DEPTH, and room for a worker's keys */
+#define YAML_MAX_VALUES 500000
 /* With every alias written out. */
 #define YAML_MAX_EXPANDED_VALUES 2000000
 #define YAML_MAX_EXPANDED_BYTES ((size_t)64 << 20)
@@ -20,5 +20,8 @@ bool yaml_means_null(const char *text);
 /* A native file with its includes in place. */
 int native_read(struct reader *reader, struct doc **root);
 
-/* The document as short, readable YAML, without its `x-` keys. */
-void yaml_write(struct buffer *out, const struct doc *root);
+/* The document as short, readable YAML, without its `x-` keys. Fails on text that is not UTF-8. */
+int yaml_write(struct buffer *out, const struct doc *root, struct error *error);
+
+/* One line. What YAML would not take there becomes a question mark. */
+void yaml_write_comment(struct buffer *out, const char *text);

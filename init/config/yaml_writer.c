@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "base/utf8.h"
 #include "keys.h"
 #include "yaml_reader.h"
 
@@ -164,7 +165,50 @@ static void write_block(struct buffer *out, const struct doc *doc, size_t indent
     }
 }
 
-void yaml_write(struct buffer *out, const struct doc *root)
+/* 0 where no character starts. */
+static size_t character_size(const char *text)
 {
-    write_block(out, root, 0, false);
+    return *text & 0x80 ? utf8_sequence_length((const unsigned char *)text, strnlen(text, 4)) : 1;
+}
+
+static bool is_utf8(const char *text)
+{
+    while (text && *text && character_size(text))
+        text += character_size(text);
+    return !text || !*text;
+}
+
+/* Other formats, and file names, may hold any bytes. YAML has no way to write those. */
+static int check_encoding(const struct doc *doc, struct error *error)
+{
+    if (!is_utf8(doc->text) || !is_utf8(doc->key))
+        return error_at(error, doc->origin,
+                        "this is not UTF-8, so YAML cannot hold it; save the file as UTF-8");
+    int result = 0;
+    for (const struct doc *item = doc->first; item && !result; item = item->next)
+        result = check_encoding(item, error);
+    return result;
+}
+
+int yaml_write(struct buffer *out, const struct doc *root, struct error *error)
+{
+    int result = check_encoding(root, error);
+    if (!result)
+        write_block(out, root, 0, false);
+    return result;
+}
+
+void yaml_write_comment(struct buffer *out, const char *text)
+{
+    buffer_string(out, "# ");
+    while (*text) {
+        unsigned code;
+        size_t size = character_size(text), escaped;
+        if (size && !needs_escape(text, &code, &escaped))
+            buffer_append(out, text, size);
+        else
+            buffer_char(out, *text == '\n' || *text == '\t' ? ' ' : '?');
+        text += MAX(size, 1);
+    }
+    buffer_char(out, '\n');
 }

@@ -30,6 +30,7 @@ static void test_mistakes_get_a_place_a_cause_and_a_hint(void **state)
         {WORKER("stop_timout: 1"),
          "2:25: unknown key \"stop_timout\"; did you mean \"stop_timeout\""},
         {"children:\n- {name: a, comand: x}", "did you mean \"command\""},
+        {"# a\norder:\xc2\xa0parallel\n\nchildren: []", "no-break space"},
         {"Children: []", "did you mean \"children\""},
         {WORKER("restart: permanant"), "did you mean \"permanent\""},
         {WORKER("health: {htp: x}"), "in health; did you mean \"http\""},
@@ -128,7 +129,7 @@ static void test_includes_append_children_once_each(void **state)
     assert_int_equal(root->supervisor->child_count, 3);
     assert_string_equal(child_at(root, 0)->name, "w");
     assert_env(child_at(root, 1), "K=v|");
-    assert_string_equal(child_at(root, 2)->origin.file, "etc/d/more/c.yaml");
+    assert_string_equal(config_origin(child_at(root, 2)).file, "etc/d/more/c.yaml");
     assert_refused("include: gone.yaml", "1:10: cannot read etc/gone.yaml");
     put("etc/d/b.yaml", "strategy: one_for_all");
     assert_refused("include: d/b.yaml", "etc/d/b.yaml:1:1: an included file takes only");
@@ -149,10 +150,10 @@ static void assert_repetition_refused(const char *head, const char *piece, size_
 static void test_input_past_a_limit_is_refused(void **state)
 {
     (void)state;
-    assert_repetition_refused("", "[", 100000, "nested more than 64 deep");
+    assert_repetition_refused("", "[", 100000, "nested more than 80 deep");
     assert_repetition_refused("", "# a comment, 32 bytes in length\n", 600000, "16 MiB");
     assert_repetition_refused("", "%%TAG !a%zu! b\n", 100000, "%TAG directives");
-    assert_repetition_refused("x-a: [", "1,", 1000001, "more than 1000000 values");
+    assert_repetition_refused("x-a: [", "1,", 500001, "more than 500000 values");
     assert_repetition_refused("children:\n- name: w\n  command: x\n  user: ", "${A:-", 100,
                               "nested more than 16");
     assert_refused("children: [{name: a, command: x, replicas: 60000},"
@@ -169,7 +170,7 @@ static void test_input_past_a_limit_is_refused(void **state)
     buffer_string(&yaml, "x-0: &a0 1\n");
     for (int i = 1; i < 100; i++)
         buffer_format(&yaml, "x-%d: &a%d [*a%d]\n", i, i, i - 1);
-    assert_refused(buffer_text(&yaml), "nested more than 64 deep");
+    assert_refused(buffer_text(&yaml), "nested more than 80 deep");
 
     buffer_clear(&yaml);
     buffer_string(&yaml,

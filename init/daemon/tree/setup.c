@@ -115,7 +115,7 @@ static int check_program(const struct child_spec *spec, struct error *error)
         spawn_check_program(spec->command.argv[0], worker->setup->path, worker->directory.value);
     if (result == 0)
         return 0;
-    return error_at(error, spec->origin, "%s: the program of `%s` %s", spec->name,
+    return error_at(error, config_origin(spec), "%s: the program of `%s` %s", spec->name,
                     spec->command.written,
                     result == -EACCES ? "is not executable" : "was not found");
 }
