@@ -164,6 +164,8 @@ static int add_from_file(const char *supervisor, const char *file)
     bool is_input = text_equal(file, "-");
     int result =
         is_input ? read_input(&yaml) : files_read(file, MOST_FILE_BYTES, 60 * SECOND, &yaml);
+    if (result == -EFBIG)
+        return console_complain(STATUS_FAILED, "%s is over the limit of 1 MiB", file);
     if (result < 0)
         return console_complain(STATUS_FAILED, "cannot read %s: %s", file, strerror(-result));
     if (strlen(buffer_text(&yaml)) != yaml.length)
