@@ -128,6 +128,7 @@ def pid_of(init):
 
 
 COMMANDS = {
+    "added file": ("1 MiB", ["add", "pool", "-f", "/dev/zero"], None),
     "names": ("at most 1024 names", ["health", *["w.0"] * 1025], None),
     "replicas": ("0 to 99999", ["scale", "w", "100000"], None),
     "added aliases": ("2000000 values", ["add", "pool", "-f", "-"], doubling_aliases("a", 40)),
