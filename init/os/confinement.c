@@ -2,8 +2,10 @@
 #include "confinement_plan.h"
 #include "filter.h"
 
+#include <errno.h>
 #include <linux/capability.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static bool asks_for_nothing(const struct confinement_spec *spec)
@@ -34,7 +36,8 @@ static int plan_limits(struct confinement *plan, const struct confinement_spec *
             arena, "set the limit %s (raising a hard limit needs CAP_SYS_RESOURCE)", limit->name);
         if (!step)
             return error_no_memory(error);
-        limits[i] = (struct planned_limit){limit->resource, {limit->soft, limit->hard}, step};
+        limits[i] = (struct planned_limit){
+            limit->resource, limit->at_least, {limit->soft, limit->hard}, step};
     }
     plan->limits = limits;
     plan->limit_count = spec->limit_count;
@@ -125,6 +128,23 @@ static int plan_capabilities(struct confinement *plan, const struct confinement_
     return lacking ? plan_refusal(plan, lacking, arena, error) : 0;
 }
 
+/*
+ * A worker with bonsai's user and capabilities could write to /proc/PID/mem, and so have bonsai
+ * make the calls that it may not. Any other is kept out already, and /proc/1/fd/1 is too useful to
+ * close without need.
+ */
+static int shield_bonsai(const struct confinement *plan, const struct held_capabilities *own,
+                         struct error *error)
+{
+    bool restrained = plan->filter.len || plan->no_new_privileges || plan->out_of_bounds;
+    bool is_equal = !plan->changes_user && plan->identity.gid == getgid() &&
+                    (!plan->sets_capabilities || plan->capabilities == own->permitted);
+    bool traces_anyway = own->permitted & CAPABILITY_BIT(CAP_SYS_PTRACE);
+    if (restrained && is_equal && !traces_anyway && prctl(PR_SET_DUMPABLE, 0, 0, 0, 0))
+        return error_system(error, errno, "cannot keep confined workers from tracing bonsai");
+    return 0;
+}
+
 static int plan_privileges(struct confinement *plan, const struct confinement_spec *spec,
                            bool for_caller, struct arena *arena, struct error *error)
 {
@@ -136,13 +156,17 @@ static int plan_privileges(struct confinement *plan, const struct confinement_sp
     int result = capabilities_held(&own, error);
     if (!result && plan->sets_capabilities)
         result = plan_capabilities(plan, spec, &own, arena, error);
-    if (result || spec->seccomp.kind == SECCOMP_NONE)
+    if (result)
         return result;
     struct filter_capabilities capabilities = {
         .held = plan->sets_capabilities || unprivileged ? plan->capabilities : own.permitted,
         .named = plan->capabilities,
     };
-    return filter_compile(&spec->seccomp, capabilities, arena, &plan->filter, error);
+    if (spec->seccomp.kind != SECCOMP_NONE)
+        result = filter_compile(&spec->seccomp, capabilities, arena, &plan->filter, error);
+    plan->loses_privileges = plan->changes_user || plan->changes_groups ||
+                             plan->sets_capabilities || plan->no_new_privileges || plan->filter.len;
+    return result ? result : shield_bonsai(plan, &own, error);
 }
 
 int confinement_prepare_as(const struct confinement_spec *spec, const struct identity *caller,
@@ -155,6 +179,7 @@ int confinement_prepare_as(const struct confinement_spec *spec, const struct ide
     struct confinement *plan = arena_allocate(arena, sizeof *plan);
     if (!plan)
         return error_no_memory(error);
+    plan->identity.gid = getgid();
     int result = plan_limits(plan, spec, arena, error);
     if (!result && caller)
         result = plan_caller(plan, caller, arena, error);
@@ -171,11 +196,6 @@ int confinement_prepare(const struct confinement_spec *spec, struct arena *arena
                         const struct confinement **confinement, struct error *error)
 {
     return confinement_prepare_as(spec, NULL, arena, confinement, error);
-}
-
-bool confinement_needs_own_memory(const struct confinement *confinement)
-{
-    return confinement && confinement->oom_score_adj_length;
 }
 
 const struct identity *confinement_identity(const struct confinement *confinement)

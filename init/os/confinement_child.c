@@ -42,9 +42,15 @@ IN_CHILD static int set_oom_score(const struct confinement *plan, const char **s
 /* Limits come before nice, which one of them may permit. */
 IN_CHILD static int set_limits(const struct confinement *plan, const char **step)
 {
-    for (uint32_t i = 0; i < plan->limit_count; i++)
-        MUST(plan->limits[i].step, SYS_prlimit64, 0, plan->limits[i].resource,
-             plan->limits[i].values);
+    for (uint32_t i = 0; i < plan->limit_count; i++) {
+        const struct planned_limit *limit = &plan->limits[i];
+        uint64_t values[2] = {0, 0};
+        if (limit->at_least)
+            MUST(limit->step, SYS_prlimit64, 0, limit->resource, NULL, values);
+        values[0] = MAX(values[0], limit->values[0]);
+        values[1] = MAX(values[1], limit->values[1]);
+        MUST(limit->step, SYS_prlimit64, 0, limit->resource, values);
+    }
     if (plan->has_nice)
         MUST("set nice (lowering it needs CAP_SYS_NICE)", SYS_setpriority, PRIO_PROCESS, 0,
              plan->nice);
@@ -96,10 +102,9 @@ IN_CHILD static int give_up_privileges(const struct confinement *plan, const cha
         *step = plan->lacking;
         return -EPERM;
     }
-    /* From here on a worker could be this child's equal, and trace it into bonsai's memory. */
-    if (plan->changes_user || plan->changes_groups || plan->sets_capabilities ||
-        plan->no_new_privileges || plan->filter.len)
-        MUST("shield bonsai's memory (needs the prctl call)", SYS_prctl, PR_SET_DUMPABLE, 0);
+    /* From here on a worker could be this child's equal, and read its copy of bonsai's memory. */
+    if (plan->loses_privileges)
+        MUST("forbid tracing (needs the prctl call)", SYS_prctl, PR_SET_DUMPABLE, 0);
     int result = set_user(plan, step);
     if (!result && plan->sets_capabilities)
         result = set_capabilities(plan, step);

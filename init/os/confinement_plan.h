@@ -7,6 +7,7 @@
 
 struct planned_limit {
     int resource;
+    bool at_least;
     uint64_t values[2]; /* soft and hard, as prlimit64 takes them */
     const char *step;
 };
@@ -30,4 +31,6 @@ struct confinement {
 
     bool no_new_privileges;
     struct sock_fprog filter;
+
+    bool loses_privileges; /* by any of the above but limits and priorities */
 };

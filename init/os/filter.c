@@ -76,8 +76,11 @@ struct builder {
     int result;
 };
 
+/* When malloc fails, libseccomp may leave rules out and report success. Only errno tells. */
 static void check(struct builder *builder, int result, const char *what)
 {
+    if (errno == ENOMEM)
+        result = -ENOMEM;
     if (!result || builder->result)
         return;
     if (result == -ENOMEM)
@@ -94,7 +97,7 @@ static void begin(struct builder *builder, uint32_t fallback)
     errno = 0;
     builder->context = seccomp_init(fallback);
     if (!builder->context) {
-        check(builder, errno == ENOMEM ? -ENOMEM : -EOPNOTSUPP, "its default action");
+        check(builder, -EOPNOTSUPP, "its default action");
         return;
     }
     /* Another ABI has other numbers and other calls, so no rule would hold there. */
@@ -335,16 +338,14 @@ static void build_profile(struct builder *builder, const struct seccomp_profile 
     add_all(builder, SCMP_ACT_ALLOW, NAMES("exit", "exit_group"));
 }
 
-static uint32_t newest_known_call(struct builder *builder)
+static uint32_t newest_known_call(void)
 {
     for (int number = CALL_NUMBERS - 1; number > 0; number--) {
-        errno = 0;
         char *name = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number);
         if (name) {
             free(name);
             return (uint32_t)number;
         }
-        check(builder, errno == ENOMEM ? -ENOMEM : 0, "libseccomp");
     }
     return 0;
 }
@@ -353,47 +354,33 @@ static uint32_t newest_known_call(struct builder *builder)
  * With `hide_newer`, calls that libseccomp does not know yet are absent: nobody has judged them,
  * and a C library that tries one copes with ENOSYS but not with EPERM.
  */
-static void read_program(struct builder *builder, int fd, bool hide_newer, struct arena *arena,
-                         struct sock_fprog *program)
+static void export_program(struct builder *builder, bool hide_newer, struct filter_code *code)
 {
     const struct sock_filter preamble[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, newest_known_call(builder), 0, 2),
+        BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, newest_known_call(), 0, 2),
         BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, CALL_NUMBERS, 1, 0),
         BPF_STMT(BPF_RET | BPF_K, ABSENT),
     };
-    off_t size = lseek(fd, 0, SEEK_CUR);
     size_t start = hide_newer ? COUNT_OF(preamble) : 0;
-    size_t count = start + (size_t)size / sizeof *preamble;
-    check(builder, size <= 0 ? -EIO : count > BPF_MAXINSNS ? -E2BIG : 0, "its length");
-    if (builder->result)
-        return;
-    struct sock_filter *code = arena_array(arena, count, sizeof *code);
-    if (!code) {
-        builder->result = error_no_memory(builder->error);
-        return;
-    }
-    memcpy(code, preamble, start * sizeof *code);
-    check(builder, pread(fd, code + start, (size_t)size, 0) == size ? 0 : -EIO, "reading it back");
-    *program = (struct sock_fprog){.len = (unsigned short)count, .filter = code};
-}
-
-/* seccomp_load allocates, which the child may not, and a descriptor is the only other way out. */
-static void export_program(struct builder *builder, bool hide_newer, struct arena *arena,
-                           struct sock_fprog *program)
-{
+    memcpy(code->instructions, preamble, start * sizeof *preamble);
+    /* A descriptor is the only way out of libseccomp. */
     int fd = memfd_create("seccomp", MFD_CLOEXEC);
     if (fd < 0) {
         check(builder, -errno, "memfd_create");
         return;
     }
     check(builder, seccomp_export_bpf(builder->context, fd), "libseccomp");
-    read_program(builder, fd, hide_newer, arena, program);
+    off_t size = lseek(fd, 0, SEEK_CUR);
+    code->count = start + (size_t)size / sizeof *preamble;
+    check(builder, size <= 0 ? -EIO : code->count > BPF_MAXINSNS ? -E2BIG : 0, "its length");
+    if (!builder->result && pread(fd, code->instructions + start, (size_t)size, 0) != size)
+        check(builder, -EIO, "reading it back");
     close(fd);
 }
 
-int filter_compile(const struct seccomp_spec *spec, struct filter_capabilities capabilities,
-                   struct arena *arena, struct sock_fprog *program, struct error *error)
+int filter_generate(const struct seccomp_spec *spec, struct filter_capabilities capabilities,
+                    struct filter_code *code, struct error *error)
 {
     struct builder builder = {.origin = spec->calls.origin, .error = error};
     switch (spec->kind) {
@@ -412,8 +399,7 @@ int filter_compile(const struct seccomp_spec *spec, struct filter_capabilities c
         break;
     }
     if (!builder.result)
-        export_program(&builder, spec->kind == SECCOMP_DEFAULT || builder.fallback == REFUSE, arena,
-                       program);
+        export_program(&builder, spec->kind == SECCOMP_DEFAULT || builder.fallback == REFUSE, code);
     if (builder.context)
         seccomp_release(builder.context);
     return builder.result;

@@ -13,3 +13,12 @@ struct filter_capabilities {
 /* The program is in the arena. The spec's kind is not SECCOMP_NONE. */
 int filter_compile(const struct seccomp_spec *spec, struct filter_capabilities capabilities,
                    struct arena *arena, struct sock_fprog *program, struct error *error);
+
+struct filter_code {
+    size_t count;
+    struct sock_filter instructions[BPF_MAXINSNS];
+};
+
+/* The work behind filter_compile. It may crash if memory runs out. */
+int filter_generate(const struct seccomp_spec *spec, struct filter_capabilities capabilities,
+                    struct filter_code *code, struct error *error);
