@@ -3,7 +3,9 @@
 
 #include "../../init/os/confinement_plan.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* confinement.mk links libseccomp and libcap statically, so that their allocations come here too.
  */
@@ -77,10 +79,17 @@ static void survive_each_failure(const struct confinement_spec *spec)
     for (long failing = 0, left = -1; left < 0; failing++) {
         struct arena arena = {0};
         const struct confinement *plan;
+        /* libseccomp's crashes are expected, and their reports would only alarm. */
+        int loud = dup(STDERR_FILENO);
+        int silent = open("/dev/null", O_WRONLY);
+        dup2(silent, STDERR_FILENO);
+        close(silent);
         *countdown = failing;
         int result = confinement_prepare(spec, &arena, &plan, &world.error);
         left = *countdown;
         *countdown = -1;
+        dup2(loud, STDERR_FILENO);
+        close(loud);
         if (!result) {
             assert_int_equal(plan->filter.len, whole->len);
             assert_memory_equal(plan->filter.filter, whole->filter,
