@@ -31,7 +31,7 @@ void event_of_program(struct pool_event *event, const struct program_change *cha
     if (change->to == EVENT_TYPE_STARTING || change->to == EVENT_TYPE_BACKOFF)
         buffer_format(&payload, " tries:%" PRIu32, change->tries);
     else if (change->to != EVENT_TYPE_FATAL)
-        buffer_format(&payload, " pid:%d", change->pid);
+        buffer_format(&payload, " pid:%d", change->from == EVENT_TYPE_BACKOFF ? 0 : change->pid);
 }
 
 static const struct pool_event *take_oldest(struct event_pool *pool)

@@ -108,6 +108,15 @@ static void each_state_has_its_own_fields(void **state)
     }
 }
 
+static void a_program_stopped_in_backoff_has_no_pid(void **state)
+{
+    (void)state;
+    struct pool_event event;
+    event_of_program(&event, &(struct program_change){"web", EVENT_TYPE_BACKOFF, EVENT_TYPE_STOPPED,
+                                                      7, 2, true});
+    assert_string_equal(event.payload, "processname:web groupname:web from_state:BACKOFF pid:0");
+}
+
 static void a_family_covers_its_members(void **state)
 {
     (void)state;
@@ -128,6 +137,7 @@ int main(void)
         cmocka_unit_test(a_full_pool_drops_the_oldest),
         cmocka_unit_test(stray_output_mutes_a_listener_and_loses_no_event),
         cmocka_unit_test(each_state_has_its_own_fields),
+        cmocka_unit_test(a_program_stopped_in_backoff_has_no_pid),
         cmocka_unit_test(a_family_covers_its_members),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
