@@ -44,6 +44,16 @@ FLAG_ACTION(show_version)
     return NULL;
 }
 
+/* Or `tini app --version` would pass for a successful run of app. */
+FLAG_ACTION(show_version_if_alone)
+{
+    if (invocation->has_one_argument)
+        return show_version(invocation, value);
+    usage_error(invocation, "--version stands alone; if it is meant for the command, put -- "
+                            "before that");
+    return NULL;
+}
+
 FLAG_ACTION(show_licence)
 {
     usage_print(invocation, STDOUT_FILENO,
@@ -204,7 +214,7 @@ static const struct flag flags[] = {
     {'v', TINI, NULL, NULL, set_verbose, "say what happens, on stderr"},
     {'V', BONSAI | DUMB_INIT | CATATONIT, "version", NULL, show_version, "print the version"},
     {'v', SUPERVISORD, "version", NULL, show_version, "print the version"},
-    {0, TINI, "version", NULL, show_version, "print the version"},
+    {0, TINI, "version", NULL, show_version_if_alone, "print the version"},
     {'l', BONSAI | TINI, NULL, NULL, show_licence, "print the licence"},
     {'L', CATATONIT, NULL, NULL, show_licence, "print the licence"},
     {'L', BONSAI, NULL, NULL, show_licence, NULL},

@@ -153,6 +153,7 @@ void options_parse(struct options *options, int argc, char **argv, bool in_machi
         .personality = personality,
         .name = personality->tool == TOOL_BONSAI ? personality->names[0] : name,
         .in_machine = in_machine && personality->tool == TOOL_BONSAI,
+        .has_one_argument = argc == 2,
     };
     *options = (struct options){
         .mode = MODE_WRAP,

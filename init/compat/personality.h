@@ -17,6 +17,7 @@ struct invocation {
     const struct personality *personality;
     const char *name;
     bool in_machine;
+    bool has_one_argument;
     uint64_t rewritten; /* the signals that a flag has given a meaning */
 };
 

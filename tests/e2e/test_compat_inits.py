@@ -85,6 +85,11 @@ def test_texts_go_to_the_same_stream(bonsai, tool, flag):
     agree(bonsai, tool, where_it_printed, flag)
 
 
+@pytest.mark.parametrize("arguments", [["true", "--version"], ["--version", "true"]], ids=" ".join)
+def test_tini_takes_version_only_alone(bonsai, arguments):
+    agree(bonsai, "tini", result, *arguments)
+
+
 @pytest.mark.parametrize("name", ["tini", "tini-static", "docker-init", "catatonit", "podman-init"])
 def test_docker_can_parse_the_version(bonsai, name):
     assert re.fullmatch(r"tini version \d\S*\n", bonsai.run(["--version"], name=name).stdout)
