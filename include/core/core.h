@@ -101,6 +101,7 @@ struct core {
     uint32_t awaited;        /* the nodes that successors wait for */
     struct node *successors; /* every successor is below it */
     bool exit_when_idle;     /* the caller's to set, before core_open or a commit */
+    bool has_dependent; /* the caller's to set: an ending tree stops nothing before a SHUTDOWN */
     bool hurrying, killing;
     bool finished, finish_told;
 };

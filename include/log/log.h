@@ -140,6 +140,9 @@ void output_tap(struct output *output, bool tapped);
 /* Calls `each` for the worker's last few lines, oldest first. `this_life` leaves out older ones. */
 void output_recent(struct output *output, bool this_life, log_tap *each, void *context);
 
+/* Whether the pipe with this inode is one of its own. */
+bool output_has_pipe(const struct output *output, uint64_t inode);
+
 /* Bytes of this output that were dropped. */
 uint64_t output_dropped(const struct output *output);
 

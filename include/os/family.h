@@ -21,6 +21,24 @@ int family_each_child(pid_t parent, family_visit *visit, void *context);
 /* 0 if the process has none, or is gone. */
 uint64_t family_marker(pid_t pid);
 
+/* The variable that repeats the marker, since PAM resets every limit: su, sudo and cron use it. */
+#define FAMILY_MARKER_VARIABLE "BONSAI_MARKER"
+
+/* What else may show whose a process is. Each is 0 if there is none, or it cannot be read. */
+struct family_traces {
+    uint64_t marker;   /* from its environment */
+    uint64_t pipes[2]; /* the inodes of its stdout and stderr */
+};
+
+struct family_traces family_find_traces(pid_t pid);
+
+/*
+ * False if our children are exactly those that we know of. `known` is the sum of
+ * family_listed_length over them. It is much quicker than visiting each.
+ */
+bool family_may_have_orphans(size_t known);
+size_t family_listed_length(pid_t pid);
+
 /* A marker that no ordinary limit looks like. `nonce` tells one bonsai's from another's. */
 uint64_t family_make_marker(uint32_t nonce, uint32_t serial);
 

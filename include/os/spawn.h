@@ -149,5 +149,8 @@ bool spawner_wait(struct spawner *spawner, uint64_t since, uint64_t timeout);
 /* Gives the lanes' memory back, after a burst. */
 void spawner_trim(struct spawner *spawner);
 
-/* Whether exec would find the program, as a negative errno or 0. */
-int spawn_check_program(const char *program, const char *path, const char *directory);
+/*
+ * Whether exec would find the program, as a negative errno or 0. For `/bin/sh -c "exec PROGRAM
+ * ..."` that is PROGRAM; a spawn of that fails in the same way, and not just its shell.
+ */
+int spawn_check_program(const char *const *argv, const char *path, const char *directory);

@@ -114,7 +114,9 @@ static struct ruling rule(struct core *core, struct node *node)
     if (node->role == ROLE_TASK ||
         (node->role == ROLE_DYNAMIC && node->life == 1 && !node->was_ready))
         return (struct ruling){.sequel = SEQUEL_FINISHED};
-    if (node->last.end == END_CANNOT_RUN && node->life == 1 && node->spec->policy->critical)
+    /* With `min_uptime`, every kind of failed start counts against `retries`. */
+    if (node->last.end == END_CANNOT_RUN && node->life == 1 && node->spec->policy->critical &&
+        node->spec->policy->min_uptime == FOREVER)
         return give_up(GAVE_UP_CANNOT_RUN);
     if (passes_on(node))
         return give_up(GAVE_UP_PASSED_ON);

@@ -5,7 +5,7 @@
 
 static bool counts_as_success(const struct node *node, const struct event *event)
 {
-    return event->end == END_EXIT &&
+    return (event->end == END_EXIT || event->end == END_SIGNAL) &&
            node->life_spec->worker->success[event->status / 64] >> event->status % 64 & 1;
 }
 
@@ -113,8 +113,9 @@ static void shut_down(struct core *core, enum event_kind kind)
         supervisor_end(core, core->root, (struct outcome){.end = END_STOPPED}, NULL);
     else
         core->finished = true;
-    if (core->hurrying)
+    if (core->hurrying || core->has_dependent)
         node_queue_all(core);
+    core->has_dependent = false;
 }
 
 int core_apply(struct core *core, uint64_t now, const struct event *event)

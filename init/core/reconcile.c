@@ -54,6 +54,8 @@ static bool has_turn_to_stop(const struct core *core, const struct node *node)
 {
     if (node->condemned || core->hurrying)
         return true;
+    if (core->has_dependent && core_is_ending(core))
+        return false;
     return node->stale && (!is_sequential(node->parent) || node->role == ROLE_TASK ||
                            last_stale(node->parent->group) == node);
 }

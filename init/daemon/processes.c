@@ -21,6 +21,8 @@ enum {
 #define SLOWEST_LOOK (250 * MILLISECOND)
 /* A sweep walks every child in the kernel. This much rest for each keeps that a small share. */
 #define SWEEP_REST_PER_CHILD (5 * MICROSECOND)
+/* It also holds a lock that a spawn needs, so it lets a restart go first. */
+#define SWEEP_DELAY_PER_CHILD (1 * MICROSECOND)
 
 static uint32_t hash_of(const struct table_item *item)
 {
@@ -51,6 +53,7 @@ static void forget(struct daemon *daemon, struct process *process)
 {
     watch_close(&daemon->loop, &process->pidfd);
     table_remove(&daemon->processes.table, &process->by_pid, (uint32_t)process->pid);
+    daemon->processes.listed_length -= family_listed_length(process->pid);
     process->pid = 0;
 }
 
@@ -100,6 +103,7 @@ static void admit(struct daemon *daemon, struct process *process, const struct p
         process_watch(daemon, process);
     processes->fork_mark += pid != processes->last_pid + 1;
     processes->last_pid = pid;
+    processes->listed_length += family_listed_length(pid);
     processes->childless = false;
 }
 
@@ -178,7 +182,12 @@ void processes_child_changed(struct daemon *daemon, pid_t pid)
     if (pid > 0 && reap_pid(pid, &reaped) > 0)
         collected(daemon, &reaped);
     /* Signals merge, so this one may stand for any number of others. */
-    daemon->processes.sweep_due = true;
+    struct processes *processes = &daemon->processes;
+    if (!processes->sweep_due)
+        processes->next_sweep =
+            MAX(processes->next_sweep,
+                daemon->loop.now + processes->table.count * SWEEP_DELAY_PER_CHILD);
+    processes->sweep_due = true;
 }
 
 void processes_sweep(struct daemon *daemon)

@@ -33,6 +33,7 @@ struct process {
 struct processes {
     struct spawner spawner;
     struct table table;
+    size_t listed_length; /* see family_may_have_orphans */
     bool is_pid_1;
     bool sweep_due;
     bool childless; /* as of the last sweep */

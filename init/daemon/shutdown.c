@@ -57,6 +57,7 @@ static void stop_now(struct daemon *daemon)
     if (daemon->command.stage == COMMAND_RUNNING) {
         /* Few programs know the others as a request to stop. */
         command_forward(daemon, number == SIGINT || number == SIGQUIT ? number : SIGTERM);
+        process_signal(&daemon->command.process, SIGCONT, true);
         shutdown->command_was_signalled = true;
     } else {
         tell_tree(daemon, EVENT_SHUTDOWN);
@@ -126,8 +127,7 @@ void shutdown_request(struct daemon *daemon, int signal_number)
     uint64_t delay = 0;
     if (daemon_has_tree(daemon)) {
         const struct top_spec *top = &daemon->tree.config->top;
-        /* A tree that never became ready has no traffic to drain. */
-        if (signal_number == SIGTERM && daemon->core.root->state == STATE_UP)
+        if (signal_number == SIGTERM && node_is_supervising(daemon->core.root))
             delay = top->shutdown_delay;
         report_stop_request(daemon, signal_number, delay);
         shutdown->grace_timer.fire = on_grace_timer;

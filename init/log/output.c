@@ -191,6 +191,15 @@ void output_recent(struct output *output, bool this_life, log_tap *each, void *c
         recent_each(&output->traffic->recent, this_life, each, context, output);
 }
 
+bool output_has_pipe(const struct output *output, uint64_t inode)
+{
+    struct stat status;
+    for (size_t i = 0; inode && i < COUNT_OF(output->streams); i++)
+        if (fstat(output->streams[i].watch.fd, &status) == 0 && status.st_ino == inode)
+            return true;
+    return false;
+}
+
 uint64_t output_dropped(const struct output *output)
 {
     return output->traffic ? output->traffic->dropped : 0;

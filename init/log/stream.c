@@ -298,7 +298,8 @@ static void on_readable(struct loop *loop, struct watch *watch, unsigned events)
         watch_stop(loop, watch); /* a writer that could not be stopped must not hold up the exit */
         return;
     }
-    if (full && !lane->lossy && start_waiting(stream))
+    /* A line that readiness waits for may use the queue's spare room, as last words do. */
+    if (full && !lane->lossy && !stream->tapped && start_waiting(stream))
         return;
     if (!take(stream))
         start_waiting(stream);

@@ -117,29 +117,12 @@ IN_CHILD static long execute(struct lane *lane, const char *file)
     return error;
 }
 
-IN_CHILD bool lane_next_candidate(const char **path, const char *program, char *out, size_t size)
-{
-    while (*path) {
-        const char *from = *path;
-        size_t length = 0;
-        for (; *from && *from != ':'; from++)
-            out[MIN(length, size - 1)] = *from, length++;
-        *path = *from ? from + 1 : NULL;
-        if (length)
-            out[MIN(length, size - 1)] = '/', length++;
-        for (from = program; length < size; from++)
-            if (!(out[length++] = *from))
-                return true;
-    }
-    return false;
-}
-
 IN_CHILD __attribute__((noinline)) static long search_path(struct lane *lane)
 {
     char file[PATH_MAX];
     long worst = -ENOENT;
     const char *path = lane->spawn.path ? lane->spawn.path : DEFAULT_PATH;
-    while (lane_next_candidate(&path, lane->spawn.argv[0], file, sizeof file)) {
+    while (program_next_candidate(&path, lane->spawn.argv[0], file, sizeof file)) {
         long error = execute(lane, file);
         if (error == -EACCES)
             worst = error;
@@ -152,9 +135,8 @@ IN_CHILD __attribute__((noinline)) static long search_path(struct lane *lane)
 IN_CHILD static long run_program(struct lane *lane)
 {
     const char *program = lane->spawn.argv[0];
-    for (const volatile char *at = program; *at; at++)
-        if (*at == '/')
-            return execute(lane, program);
+    if (program_is_path(program))
+        return execute(lane, program);
     return *program ? search_path(lane) : -ENOENT;
 }
 
@@ -194,6 +176,9 @@ IN_CHILD int lane_run(void *argument)
     /* As its own user, so that it gets into no folder that it could not enter by itself. */
     if (spawn->directory)
         must(lane, raw_syscall(SYS_chdir, spawn->directory), SPAWN_STEP_DIRECTORY);
+    if (!spawn->inherits_descriptors &&
+        (error = program_check_behind_shell(AT_FDCWD, spawn->argv, spawn->path)) < 0)
+        fail(lane, SPAWN_EXEC_FAILED, error, SPAWN_STEP_RUN);
     uint64_t no_signals = 0;
     must(lane, raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &no_signals, NULL, sizeof no_signals),
          "unblock signals");

@@ -35,7 +35,7 @@ struct listing {
 static void list_children_of_thread(void *context, int thread)
 {
     struct listing *listing = context;
-    char text[1024];
+    char text[4096]; /* the kernel walks the list from its start for each read */
     snprintf(text, sizeof text, "/proc/%d/task/%d/children", listing->parent, thread);
     int fd = open(text, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
@@ -66,6 +66,25 @@ int family_each_child(pid_t parent, family_visit *visit, void *context)
     char threads[32];
     snprintf(threads, sizeof threads, "/proc/%d/task", parent);
     return files_each_number(threads, list_children_of_thread, &listing);
+}
+
+size_t family_listed_length(pid_t pid)
+{
+    size_t length = strlen("0 ");
+    while (pid /= 10)
+        length++;
+    return length;
+}
+
+bool family_may_have_orphans(size_t known)
+{
+    int fd = open("/proc/thread-self/children", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return true;
+    char more;
+    bool has_more = pread(fd, &more, 1, (off_t)known) != 0;
+    close(fd);
+    return has_more;
 }
 
 /* The number after a label in one of a process's files, or 0. */

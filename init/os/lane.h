@@ -36,10 +36,14 @@ enum {
 /* The child's main function. */
 IN_CHILD int lane_run(void *lane);
 
-/*
- * Writes the next place where PATH has the program looked for, and moves *path on. False at the
- * end. It is safe in the child.
- */
-IN_CHILD bool lane_next_candidate(const char **path, const char *program, char *out, size_t size);
+/* program.c: these are safe in the child. */
+
+/* Writes the next place where PATH has the program looked for, and moves *path on. */
+IN_CHILD bool program_next_candidate(const char **path, const char *program, char *out,
+                                     size_t size);
+IN_CHILD bool program_is_path(const char *program);
+
+/* Where a shell would only exec a program that it names plainly: whether that would be found. */
+IN_CHILD int program_check_behind_shell(int directory, const char *const *argv, const char *path);
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

@@ -5,10 +5,8 @@
 #include <limits.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -336,34 +334,4 @@ void spawner_trim(struct spawner *spawner)
         return;
     madvise(spawner->lanes + LANE_SIZE, (size_t)(SPAWN_LANES - 1) * LANE_SIZE, MADV_DONTNEED);
     spawner->touched = 1;
-}
-
-static int check_file(const char *file, const char *directory)
-{
-    char joined[PATH_MAX];
-    if (directory && *file != '/') {
-        if (snprintf(joined, sizeof joined, "%s/%s", directory, file) >= (int)sizeof joined)
-            return -ENAMETOOLONG;
-        file = joined;
-    }
-    struct stat status;
-    if (stat(file, &status) < 0)
-        return -errno;
-    return S_ISREG(status.st_mode) && status.st_mode & 0111 ? 0 : -EACCES;
-}
-
-int spawn_check_program(const char *program, const char *path, const char *directory)
-{
-    if (strchr(program, '/') || !*program)
-        return check_file(program, directory);
-    char file[PATH_MAX];
-    int worst = -ENOENT;
-    for (path = path ? path : DEFAULT_PATH;
-         lane_next_candidate(&path, program, file, sizeof file);) {
-        int result = check_file(file, directory);
-        if (result == 0)
-            return 0;
-        worst = result == -EACCES ? result : worst;
-    }
-    return worst;
 }

@@ -161,7 +161,9 @@ static enum sequel expected_sequel(struct sim *sim, struct ending *ending)
     bool is_first = record->lives == 1;
     if (node->role == ROLE_TASK || (node->role == ROLE_DYNAMIC && is_first && !record->was_ready))
         return SEQUEL_FINISHED;
-    if ((ending->end == END_CANNOT_RUN && is_first && policy->critical) || is_passed_on(ending))
+    if ((ending->end == END_CANNOT_RUN && is_first && policy->critical &&
+         policy->min_uptime == FOREVER) ||
+        is_passed_on(ending))
         return SEQUEL_SUPERVISOR_GIVES_UP;
     bool too_soon = policy->min_uptime != FOREVER &&
                     (sim->now - record->started_at < policy->min_uptime ||

@@ -3,7 +3,9 @@
 #include "../tree/setup.h"
 #include "base/outline.h"
 
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static void draw_policy(struct buffer *out, const struct policy_spec *policy)
 {
@@ -63,11 +65,20 @@ static void draw(struct buffer *out, const struct child_spec *spec, size_t width
              last | (uint64_t)(i + 1 == count) << (depth + 1));
 }
 
+/* A warning, since an earlier child may make it. */
+static void check_directories(const struct config *config)
+{
+    for (const struct worker_spec *spec = config->workers; spec; spec = spec->next)
+        if (spec->directory.value && access(spec->directory.value, F_OK) < 0)
+            fprintf(stderr, "bonsai: warning: there is no directory %s\n", spec->directory.written);
+}
+
 int inspect_check(struct config *config, struct buffer *out, struct error *error)
 {
     struct strings env;
     if (setup_base_environment(&config->arena, &env) < 0)
         return error_no_memory(error);
+    check_directories(config);
     int result = setup_look_up(config, env, error);
     if (result == 0)
         result = setup_check_programs(config->root, false, error);

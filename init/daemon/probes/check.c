@@ -38,7 +38,8 @@ void check_describe(struct check *check, const struct probe_spec *probe, const c
     excerpt_append(&out, subject, length, LONGEST_SUBJECT);
     buffer_format(&out, "%s%s: %s", length > LONGEST_SUBJECT ? "..." : "",
                   PROBES[probe->kind].after, outcome);
-    if (check->output.length) {
+    /* A command often repeats its arguments, and a variable's value must not be shown. */
+    if (check->output.length && !strchr(subject, '$')) {
         buffer_string(&out, ", saying: ");
         excerpt_append(&out, check->output.tail, check->output.length, sizeof check->output.tail);
     }

@@ -109,18 +109,30 @@ static void stop_orphan(struct visit *visit, pid_t orphan)
         family_signal_tree(orphan, worker_spec(worker)->stop_signal, needs_asking, visit);
 }
 
+static bool owns(const struct daemon *daemon, const struct worker *worker, pid_t group,
+                 const struct family_traces *traces)
+{
+    if (group == worker->process.last_pid && !worker->group_is_empty)
+        return true;
+    if (traces->marker)
+        return traces->marker == worker_marker(daemon, worker);
+    return output_has_pipe(&worker->output, traces->pipes[0]) ||
+           output_has_pipe(&worker->output, traces->pipes[1]);
+}
+
 static void examine_child(void *context, pid_t child)
 {
     struct daemon *daemon = context;
     if (process_find(&daemon->processes, child))
         return;
-    uint64_t marker = family_marker(child);
+    struct family_traces traces = {.marker = family_marker(child)};
+    if (!traces.marker)
+        traces = family_find_traces(child);
     pid_t group = getpgid(child);
     LIST_EACH(at, &daemon->tree.leftovers.workers) {
         struct worker *worker = CONTAINER_OF(at, struct worker, waiting);
-        bool in_group = group == worker->process.last_pid && !worker->group_is_empty;
-        if ((marker == worker_marker(daemon, worker) || in_group) &&
-            worker_spec(worker)->leftovers == LEFTOVERS_STOP) {
+        if (worker_spec(worker)->leftovers == LEFTOVERS_STOP &&
+            owns(daemon, worker, group, &traces)) {
             stop_orphan(&(struct visit){&daemon->tree.leftovers, worker}, child);
             return;
         }
@@ -178,7 +190,8 @@ void leftovers_look(struct daemon *daemon)
         worker->group_is_empty |= !family_group_survives(worker->process.last_pid);
     }
     bool searched = !daemon->tree.cgroups && leftovers->can_search &&
-                    family_each_child(getpid(), examine_child, daemon) == 0;
+                    (!family_may_have_orphans(daemon->processes.listed_length) ||
+                     family_each_child(getpid(), examine_child, daemon) == 0);
     LIST_EACH_SAFE(at, &leftovers->workers) {
         struct worker *worker = CONTAINER_OF(at, struct worker, waiting);
         if (!searched && worker_spec(worker)->leftovers == LEFTOVERS_STOP) {

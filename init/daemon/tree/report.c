@@ -6,6 +6,7 @@
 #include "os/files.h"
 #include "worker.h"
 
+#include <signal.h>
 #include <string.h>
 
 enum {
@@ -125,13 +126,38 @@ void report_stop_request(struct daemon *daemon, int signal_number, uint64_t dela
     log_message(daemon->log, "%s", buffer_text(&out));
 }
 
+struct quotation {
+    struct log *log;
+    int left; /* lines up to the end */
+};
+
+static void count_line(void *context, struct output *output, enum stream_id stream,
+                       const char *line, size_t length)
+{
+    (void)output, (void)stream, (void)line, (void)length;
+    ((struct quotation *)context)->left++;
+}
+
 static void quote_line(void *context, struct output *output, enum stream_id stream,
                        const char *line, size_t length)
 {
+    enum {
+        MOST_LINES = 20,
+        LONGEST = 400
+    };
     (void)stream;
-    log_message(context, "  %s | %.*s",
-                CONTAINER_OF(output, struct worker, output)->node.spec->name, (int)MIN(length, 400),
-                line);
+    struct quotation *quotation = context;
+    if (quotation->left-- <= MOST_LINES)
+        log_message(quotation->log, "  %s | %.*s",
+                    CONTAINER_OF(output, struct worker, output)->node.spec->name,
+                    (int)MIN(length, LONGEST), line);
+}
+
+static void quote_last_lines(struct daemon *daemon, struct worker *worker)
+{
+    struct quotation quotation = {.log = daemon->log};
+    output_recent(&worker->output, true, count_line, &quotation);
+    output_recent(&worker->output, true, quote_line, &quotation);
 }
 
 static void add_cause(struct daemon *daemon, struct buffer *chain, const char *lead,
@@ -141,6 +167,8 @@ static void add_cause(struct daemon *daemon, struct buffer *chain, const char *l
     struct buffer out = BUFFER_OVER(text);
     buffer_string(&out, lead);
     describe_life(&out, node);
+    if (!node->group && worker_of(node)->must_be_killed && node->last.status != 128 + SIGKILL)
+        buffer_string(&out, ", and what it left behind had to be killed");
     log_message(daemon->log, "%s", buffer_text(&out));
     buffer_format(chain, "%s\n", buffer_text(&out));
 }
@@ -160,6 +188,6 @@ void report_causes(struct daemon *daemon)
         add_cause(daemon, &chain, "  because ", node);
     }
     if (!node->group)
-        output_recent(&worker_of(node)->output, true, quote_line, daemon->log);
+        quote_last_lines(daemon, worker_of(node));
     files_write("/dev/termination-log", 0, chain.data, chain.length);
 }

@@ -12,8 +12,8 @@
 
 /* Meant for bonsai alone if they are in its environment, and set afresh for each worker. */
 static const char *const PER_PROCESS[] = {
-    "BONSAI_NAME=",  "BONSAI_REPLICA=", "BONSAI_PID=",     "NOTIFY_SOCKET=", "WATCHDOG_USEC=",
-    "WATCHDOG_PID=", "LISTEN_FDS=",     "LISTEN_FDNAMES=", "LISTEN_PID=",
+    "BONSAI_NAME=",   "BONSAI_REPLICA=", "BONSAI_PID=", "BONSAI_MARKER=",  "NOTIFY_SOCKET=",
+    "WATCHDOG_USEC=", "WATCHDOG_PID=",   "LISTEN_FDS=", "LISTEN_FDNAMES=", "LISTEN_PID=",
 };
 
 static const char *find_variable(const char *const *variables, size_t count, const char *like)
@@ -78,12 +78,25 @@ static int overlay_identity(struct strings *env, const struct identity *identity
     return own[0] && own[1] && own[2] ? overlay(env, (struct strings){own, 3}, arena) : -ENOMEM;
 }
 
+/* An inherited $PWD would name the wrong folder. */
+static int overlay_directory(struct strings *env, const char *directory, struct arena *arena)
+{
+    const char *inherited = find_variable(env->items, env->count, "PWD=");
+    if (!inherited)
+        return 0;
+    const char *own = *directory == '/' ? arena_format(arena, "PWD=%s", directory)
+                                        : arena_format(arena, "%s/%s", inherited, directory);
+    return own ? overlay(env, (struct strings){&own, 1}, arena) : -ENOMEM;
+}
+
 int setup_environment(struct setup *setup, const struct worker_spec *spec, struct strings base,
                       struct arena *arena)
 {
     const struct identity *identity = confinement_identity(setup->confinement);
     setup->env = base;
     if (identity && spec->user_env && overlay_identity(&setup->env, identity, arena) < 0)
+        return -ENOMEM;
+    if (spec->directory.value && overlay_directory(&setup->env, spec->directory.value, arena) < 0)
         return -ENOMEM;
     if (overlay(&setup->env, spec->env, arena) < 0)
         return -ENOMEM;
@@ -108,22 +121,27 @@ int setup_look_up(struct config *config, struct strings base, struct error *erro
     return 0;
 }
 
-static int check_program(const struct child_spec *spec, struct error *error)
+static int check_programs_of(const struct child_spec *spec, bool critical_only, struct error *error)
 {
     const struct worker_spec *worker = spec->worker;
-    int result =
-        spawn_check_program(spec->command.argv[0], worker->setup->path, worker->directory.value);
-    if (result == 0)
-        return 0;
-    return error_at(error, config_origin(spec), "%s: the program of `%s` %s", spec->name,
-                    spec->command.written,
-                    result == -EACCES ? "is not executable" : "was not found");
+    const struct command_spec *commands[] = {&spec->command, &worker->ready.command,
+                                             &worker->health.command, &worker->stop_command};
+    for (size_t i = 0; i < (critical_only ? spec->policy->critical : COUNT_OF(commands)); i++) {
+        const char *const *argv = commands[i]->argv;
+        int result =
+            argv ? spawn_check_program(argv, worker->setup->path, worker->directory.value) : 0;
+        if (result < 0)
+            return error_at(error, config_origin(spec), "%s: the program of `%s` %s", spec->name,
+                            commands[i]->written,
+                            result == -EACCES ? "is not executable" : "was not found");
+    }
+    return 0;
 }
 
 int setup_check_programs(const struct child_spec *spec, bool critical_only, struct error *error)
 {
     if (spec->worker)
-        return spec->policy->critical || !critical_only ? check_program(spec, error) : 0;
+        return check_programs_of(spec, critical_only, error);
     int result = 0;
     for (uint32_t i = 0; i < spec->supervisor->child_count && result == 0; i++)
         result = setup_check_programs(&spec->supervisor->children[i], critical_only, error);

@@ -30,7 +30,10 @@ int setup_environment(struct setup *setup, const struct worker_spec *spec, struc
 /* The part that changes nothing outside the config, which is enough for --check. */
 int setup_look_up(struct config *config, struct strings base, struct error *error);
 
-/* After setup_look_up: whether exec would find the program of each worker from here down. */
+/*
+ * After setup_look_up: whether exec would find every program from here down, or only those whose
+ * absence would make a supervisor give up.
+ */
 int setup_check_programs(const struct child_spec *spec, bool critical_only, struct error *error);
 
 /* All of it. Whether or not that works, the config is from now on let go with setup_drop. */

@@ -35,6 +35,7 @@ static struct spawn *begin(struct daemon *daemon, const struct worker *worker,
     spawn->umask = spec->umask;
     spawn->placement = daemon->tree.placement;
     spawn->marker = worker_marker(daemon, worker);
+    spawn_setenv(spawn, FAMILY_MARKER_VARIABLE "=%llu", (unsigned long long)spawn->marker);
     spawn_setenv(spawn, "BONSAI_NAME=%s", node->life_spec->name);
     if (node->parent->spec->supervisor->replicated && node->role == ROLE_CONFIGURED)
         spawn_setenv(spawn, "BONSAI_REPLICA=%s", strrchr(node->life_spec->name, '.') + 1);

@@ -120,8 +120,10 @@ void tree_step(struct daemon *daemon)
     for (int i = 0; i < STEP_ACTIONS && core_next(&daemon->core, daemon->loop.now, &action); i++)
         carry_out(daemon, &action);
     workers_spawn(daemon);
-    if (command_is_due(daemon))
+    if (command_is_due(daemon)) {
+        daemon->core.has_dependent = true;
         command_start(daemon);
+    }
     control_step(daemon);
     setup_free_released(daemon);
 }

@@ -178,7 +178,7 @@ void workers_spawn(struct daemon *daemon)
 
 bool worker_signal(const struct worker *worker, int signal_number)
 {
-    process_signal(&worker->process, signal_number, worker_spec(worker)->stop_group);
+    process_signal(&worker->process, signal_number, false);
     return worker->process.pid;
 }
 

@@ -82,7 +82,7 @@ void workers_spawn(struct daemon *daemon);
 /* Lets go of what it had from its last life_spec, which may soon be freed. */
 void worker_follow_spec(struct daemon *daemon, struct worker *worker);
 
-/* To its process, or its group under `stop_group`. False if it has none. */
+/* To its own process alone. False if it has none. */
 bool worker_signal(const struct worker *worker, int signal_number);
 
 /* Tells the core a fact about its current life. Never from inside a notice. */
