@@ -130,6 +130,9 @@ uint64_t core_deadline(const struct core *core);
 int core_add(struct core *core, uint64_t now, struct node *supervisor,
              const struct child_spec *spec, enum role role, struct node **added);
 
+/* Stops every child in order and starts them again as at boot, whatever an operator had asked. */
+void core_start_afresh(struct core *core, uint64_t now);
+
 /* NULL if there is none, or it is retired. */
 struct node *core_find(const struct core *core, const char *name);
 

@@ -52,8 +52,9 @@ struct spawn {
     struct spawn_descriptor descriptors[SPAWN_MOST_DESCRIPTORS];
 };
 
-/* Two of the steps that can fail, after which a message names what they were given. */
+/* Some of the steps that can fail, after which a message names what they were given. */
 #define SPAWN_STEP_RUN "run"
+#define SPAWN_STEP_INTERPRET SPAWN_STEP_RUN " the interpreter (CRLF line ends?) of"
 #define SPAWN_STEP_DIRECTORY "enter the directory"
 
 /* As `to`: the child writes "0" to this descriptor, a cgroup.procs, and does not keep it. */

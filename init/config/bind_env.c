@@ -75,6 +75,9 @@ static bool add_item(struct binder *binder, struct buffer *all, const struct doc
     if (!listed && (!*item->key || strchr(item->key, '=')))
         return binder_fail(binder, key_origin(env, item),
                            "env: a variable's name cannot be empty or contain =");
+    if (item->null && !listed && *item->text)
+        return binder_fail(binder, item->origin,
+                           "env: a variable cannot be null; quote the word if it is the value");
     const char *value = binder_expand(binder, key, item, false);
     if (!value)
         return !binder->status;

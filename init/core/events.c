@@ -105,6 +105,20 @@ static int apply_wish(struct core *core, struct node *node, enum event_kind kind
     return 0;
 }
 
+void core_start_afresh(struct core *core, uint64_t now)
+{
+    core->now = now;
+    NODE_EACH_BELOW(node, core->root) {
+        if (!node->parent || node->retired || node->role != ROLE_CONFIGURED)
+            continue;
+        node->streak = 0;
+        node->not_before = 0;
+        node_set_want(core, node, node_first_want(node));
+        if (node->parent == core->root)
+            node_renew(core, node, 0);
+    }
+}
+
 static void shut_down(struct core *core, enum event_kind kind)
 {
     core->hurrying |= kind != EVENT_SHUTDOWN;

@@ -27,8 +27,10 @@ static void finish(struct daemon *daemon, int status)
     struct command *command = &daemon->command;
     const struct wrap_options *wrap = &daemon->options->wrap;
     if (command->spawn.error) {
-        log_message(daemon->log, "cannot run %s: %s", daemon->options->command[0],
-                    strerror(command->spawn.error));
+        log_message(daemon->log, "cannot %s %s: %s",
+                    command->spawn.fault == SPAWN_EXEC_FAILED ? command->spawn.step
+                                                              : SPAWN_STEP_RUN,
+                    daemon->options->command[0], strerror(command->spawn.error));
         status = status_of_failed_start(wrap, &command->spawn);
     }
     if (wrap->expected[status / 64] >> status % 64 & 1)

@@ -3,13 +3,13 @@
 
 #include "base/text.h"
 #include "os/descriptors.h"
+#include "os/memory.h"
 #include "os/reap.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -69,7 +69,7 @@ static void become_parent(struct daemon *daemon)
         log_message(daemon->log, "not PID 1 and not a subreaper (-s), so orphans go elsewhere");
 }
 
-/* Not inlined, so that its frames are among those that trim_stack gives back. */
+/* Not inlined, so that its frames are among those that memory_trim gives back. */
 __attribute__((noinline)) static int start(struct daemon *daemon, struct error *error)
 {
     enum mode mode = daemon->options->mode;
@@ -106,16 +106,9 @@ static uint64_t work(struct daemon *daemon)
     return deadline;
 }
 
-/* Reading a file goes deeper into the stack than anything after it. */
-__attribute__((noinline)) static void trim_stack(void)
+static bool has_booted(const struct daemon *daemon)
 {
-    enum {
-        DEPTH = 128 * 1024,
-        OWN_FRAMES = 1024
-    };
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    char *in_use = (char *)__builtin_frame_address(0) - OWN_FRAMES;
-    madvise(in_use - (uintptr_t)in_use % page - DEPTH, DEPTH, MADV_DONTNEED);
+    return daemon_has_tree(daemon) && daemon->core.root->state == STATE_UP;
 }
 
 int daemon_run(struct daemon *daemon)
@@ -128,8 +121,6 @@ int daemon_run(struct daemon *daemon)
         tree_close(daemon);
         return daemon->options->usage_status;
     }
-    if (daemon_has_tree(daemon))
-        trim_stack();
     /* A stop that came during start-up means that nothing need start at all. */
     for (bool crowded = daemon_has_tree(daemon);;) {
         /* Among many busy descriptors, a TERM must not have to wait for its turn. */
@@ -139,6 +130,10 @@ int daemon_run(struct daemon *daemon)
         log_flush(daemon->log);
         if (daemon->shutdown.phase == PHASE_WRITING && log_finish(daemon->log))
             break;
+        if (!daemon->is_trimmed && has_booted(daemon) && deadline > daemon->loop.now) {
+            daemon->is_trimmed = true;
+            memory_trim();
+        }
         crowded = loop_turn(&daemon->loop, deadline);
     }
     tree_close(daemon);

@@ -12,6 +12,7 @@
 struct daemon {
     const struct options *options;
     bool in_machine; /* we are the kernel's own init */
+    bool is_trimmed; /* what only start-up needed has been given back */
     struct loop loop;
     struct log *log;
     struct watch signals;

@@ -2,6 +2,7 @@
 
 #include "os/family.h"
 #include "tree/report.h"
+#include "tree/worker.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -87,7 +88,7 @@ static void on_grace_timer(struct loop *loop, struct timer *timer)
     if (daemon->core.finished)
         return;
     log_message(daemon->log, "the grace period is nearly over: signalling every worker now");
-    tell_tree(daemon, EVENT_HURRY);
+    workers_hurry(daemon);
 }
 
 static void start_stopping(struct daemon *daemon, int signal_number, uint64_t delay)
@@ -153,10 +154,15 @@ static void signal_descendants(void *context, pid_t child)
 
 static void signal_the_rest(struct daemon *daemon, int signal_number)
 {
+    pid_t command_group = daemon->command.process.last_pid;
     if (daemon->processes.is_pid_1)
         family_signal(-1, signal_number);
-    else if (!daemon->processes.childless && family_is_visible())
+    else if (daemon->processes.childless)
+        return;
+    else if (family_is_visible())
         family_each_child(getpid(), signal_descendants, &signal_number);
+    else if (command_group)
+        family_signal(-command_group, signal_number);
 }
 
 static void enter(struct daemon *daemon, enum phase phase, uint64_t patience)

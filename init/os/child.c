@@ -189,5 +189,9 @@ IN_CHILD int lane_run(void *argument)
     /* Emulators have no robust futexes, and share no memory either: this is as close as it gets. */
     if (!robust && !lane->shares_memory)
         __atomic_store_n(&report->lock, FUTEX_OWNER_DIED, __ATOMIC_RELEASE);
-    fail(lane, SPAWN_EXEC_FAILED, run_program(lane), SPAWN_STEP_RUN);
+    error = run_program(lane);
+    /* Under a filter, another system call could be fatal. */
+    bool is_there = error == -ENOENT && !spawn->confinement &&
+                    program_check(AT_FDCWD, spawn->argv[0], spawn->path) == 0;
+    fail(lane, SPAWN_EXEC_FAILED, error, is_there ? SPAWN_STEP_INTERPRET : SPAWN_STEP_RUN);
 }

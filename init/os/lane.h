@@ -43,6 +43,9 @@ IN_CHILD bool program_next_candidate(const char **path, const char *program, cha
                                      size_t size);
 IN_CHILD bool program_is_path(const char *program);
 
+/* Whether exec would find it, from that folder. */
+IN_CHILD int program_check(int directory, const char *program, const char *path);
+
 /* Where a shell would only exec a program that it names plainly: whether that would be found. */
 IN_CHILD int program_check_behind_shell(int directory, const char *const *argv, const char *path);
 

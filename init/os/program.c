@@ -43,8 +43,8 @@ IN_CHILD static int check_file(int directory, const char *file)
     return S_ISREG(status.st_mode) && status.st_mode & 0111 ? 0 : -EACCES;
 }
 
-IN_CHILD __attribute__((noinline)) static int check(int directory, const char *program,
-                                                    const char *path)
+IN_CHILD __attribute__((noinline)) int program_check(int directory, const char *program,
+                                                     const char *path)
 {
     if (program_is_path(program) || !*program)
         return check_file(directory, program);
@@ -85,14 +85,16 @@ IN_CHILD int program_check_behind_shell(int directory, const char *const *argv, 
     for (; is_plain(rest[length]) && length < sizeof program - 1; length++)
         program[length] = rest[length];
     program[length] = '\0';
-    return length && (!rest[length] || rest[length] == ' ') ? check(directory, program, path) : 0;
+    return length && (!rest[length] || rest[length] == ' ')
+               ? program_check(directory, program, path)
+               : 0;
 }
 
 int spawn_check_program(const char *const *argv, const char *path, const char *directory)
 {
     /* A folder that is not there yet matters only to a relative name, which then fails. */
     int folder = directory ? open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC) : AT_FDCWD;
-    int result = check(folder, argv[0], path);
+    int result = program_check(folder, argv[0], path);
     if (result == 0)
         result = program_check_behind_shell(folder, argv, path);
     if (folder >= 0)

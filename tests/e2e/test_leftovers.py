@@ -12,6 +12,8 @@ WAYS_TO_LEAVE = {
     "own session": "setsid actor left -v {} &",
     "grandchild": "setsid sh -c 'actor left -v {}; :' &",
     "no trace": "hide actor left -v {};",
+    "limits reset": "prlimit --locks=unlimited setsid actor left -v {} >/dev/null 2>&1 &",
+    "only its pipe": "prlimit --locks=unlimited env -u BONSAI_MARKER setsid actor left -v {} &",
 }
 each_way = pytest.mark.parametrize("leave", WAYS_TO_LEAVE.values(), ids=WAYS_TO_LEAVE)
 
@@ -140,3 +142,23 @@ def test_nothing_from_the_last_run_upsets_the_next(bonsai, ending, keys):
                        env={"BONSAI_SOCKET": bonsai.dir / "control"})
     assert "in use" not in shell.stderr
     assert shell.stdout == "ran\n" * 10
+
+
+@pytest.mark.root
+def test_a_daemon_of_another_user_is_found_without_the_right_to_trace(bonsai):
+    """As after `su` in Docker, where root lacks CAP_SYS_PTRACE."""
+    leave = ("prlimit --locks=unlimited setsid setpriv --reuid=1234 --regid=1234 --clear-groups "
+             "sleep 777 >/dev/null 2>&1 &")
+    init = bonsai.start(tree(leaver(leave)), through=["setpriv", "--bounding-set=-sys_ptrace"])
+    left = init.wait_process("sleep 777")
+    crash(init, "svc")
+    wait_entry(init, "start svc", 2)
+    assert not left.exists
+
+
+def test_the_causes_say_when_it_was_a_leftover_that_had_to_be_killed(bonsai):
+    init = bonsai.start(tree(leaver("actor left -i {} &", stop_timeout="2s")))
+    wait_actor(init, "left")
+    wait_actor(init, "svc")
+    assert init.stop() == 137
+    assert "what it left behind had to be killed" in init.stderr

@@ -151,15 +151,6 @@ static void change_end(struct change_record *change, int result, const struct er
     buffer_free(&change->steps);
 }
 
-static void start_afresh(struct daemon *daemon)
-{
-    NODE_EACH_BELOW(node, daemon->core.root)
-        if (!node->group && node->role == ROLE_CONFIGURED && !node_is_scheduled(node))
-            tree_apply(daemon,
-                       &(struct event){node->spec->policy->autostart ? EVENT_RESTART : EVENT_STOP,
-                                       .node = node});
-}
-
 void order_reload(struct client *client, struct words words)
 {
     (void)words;
@@ -169,7 +160,7 @@ void order_reload(struct client *client, struct words words)
         return;
     int result = changes_reload(client->daemon, &change.watcher, &error);
     if (result == 0 && client->request.flags & REQUEST_AFRESH)
-        start_afresh(client->daemon);
+        core_start_afresh(&client->daemon->core, client->daemon->loop.now);
     change_end(&change, result, &error);
 }
 

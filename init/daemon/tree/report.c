@@ -2,6 +2,7 @@
 
 #include "../daemon.h"
 #include "../probes/monitor.h"
+#include "base/text.h"
 #include "core/describe.h"
 #include "os/files.h"
 #include "worker.h"
@@ -17,7 +18,7 @@ static void describe_failed_start(struct buffer *out, const struct worker *worke
 {
     const struct child_spec *spec = worker->node.life_spec;
     buffer_format(out, "could not start: cannot %s", worker->failed_step);
-    if (!strcmp(worker->failed_step, SPAWN_STEP_RUN))
+    if (text_starts_with(worker->failed_step, SPAWN_STEP_RUN))
         buffer_format(out, " `%s`", spec->command.written);
     else if (!strcmp(worker->failed_step, SPAWN_STEP_DIRECTORY))
         buffer_format(out, " %s", spec->worker->directory.written);

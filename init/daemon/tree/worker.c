@@ -4,6 +4,7 @@
 #include "../listeners.h"
 #include "../probes/monitor.h"
 #include "../schedule.h"
+#include "base/text.h"
 #include "os/cgroup.h"
 #include "report.h"
 #include "setup.h"
@@ -11,7 +12,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 struct extras *worker_reserve_extras(struct worker *worker)
@@ -134,7 +134,7 @@ void worker_start(struct daemon *daemon, struct worker *worker)
 {
     worker->failed_step = NULL;
     worker->group_was_signalled = worker->group_is_empty = worker->must_be_killed = false;
-    worker->all_were_asked = worker->out_of_memory = false;
+    worker->was_signalled = worker->all_were_asked = worker->out_of_memory = false;
     worker->process.last_pid = 0;
     worker->stage = LIFE_UNSPAWNED;
     /* The last life's spec may be freed before the spawn. */
@@ -146,7 +146,7 @@ void worker_follow_spec(struct daemon *daemon, struct worker *worker)
 {
     /* A confinement's own words go with its config. */
     if (worker->failed_step && worker->end == END_CANNOT_RUN &&
-        strcmp(worker->failed_step, SPAWN_STEP_RUN) != 0)
+        !text_starts_with(worker->failed_step, SPAWN_STEP_RUN))
         worker->failed_step = "confine it";
     if (worker->has_pipes)
         output_rebind(daemon->log, &worker->output, worker->node.life_spec->name,
@@ -185,6 +185,7 @@ bool worker_signal(const struct worker *worker, int signal_number)
 static void send_stop_signal(struct worker *worker)
 {
     const struct worker_spec *spec = worker_spec(worker);
+    worker->was_signalled = true;
     worker->group_was_signalled = spec->stop_group && worker->process.pid;
     process_ask_to_stop(&worker->process, spec->stop_signal, spec->stop_group);
 }
@@ -195,7 +196,7 @@ static void on_stop_command_ended(struct daemon *daemon, struct process *process
     struct worker *worker = CONTAINER_OF(process, struct extras, stop_command)->owner;
     daemon->tree.leftovers.look_due = true;
     bool failed = reaped->change == CHILD_KILLED || reaped->value != 0;
-    if (failed && worker->process.pid && !worker->must_be_killed) {
+    if (failed && worker->process.pid && !worker->must_be_killed && !worker->was_signalled) {
         log_message(daemon->log, "%s: its stop_command failed, so it gets its stop signal",
                     worker->node.spec->name);
         send_stop_signal(worker);
@@ -216,6 +217,8 @@ static bool run_stop_command(struct daemon *daemon, struct worker *worker)
         int fd = worker->extras->output_fds[i];
         spawn_lend(spawn, fd > 0 ? fd : daemon->tree.null, STDOUT_FILENO + i);
     }
+    /* A suspended worker could not answer it. */
+    process_signal(&worker->process, SIGCONT, true);
     return process_start(daemon, &worker->extras->stop_command, &STOP_COMMAND, spawn) == 0;
 }
 
@@ -234,6 +237,16 @@ void worker_stop(struct daemon *daemon, struct worker *worker)
     if (!cancel_spawn(daemon, worker, worker_spec(worker)->stop_signal) && worker->process.pid &&
         !run_stop_command(daemon, worker))
         send_stop_signal(worker);
+}
+
+void workers_hurry(struct daemon *daemon)
+{
+    NODE_EACH_BELOW(node, daemon->core.root) {
+        struct worker *worker = node->group ? NULL : worker_of(node);
+        if (worker && node->state == STATE_STOPPING && !worker->was_signalled)
+            send_stop_signal(worker);
+    }
+    tree_apply(daemon, &(struct event){.kind = EVENT_HURRY});
 }
 
 void worker_kill(struct daemon *daemon, struct worker *worker)

@@ -40,6 +40,7 @@ struct worker {
     uint8_t status;
     enum end end : 4;
     enum life_stage stage : 3;
+    bool was_signalled : 1; /* to stop */
     bool group_was_signalled : 1;
     bool group_is_empty : 1; /* so its number proves nothing any more */
     bool must_be_killed : 1;
@@ -75,6 +76,9 @@ void worker_destroy(struct daemon *daemon, struct worker *worker);
 void worker_start(struct daemon *daemon, struct worker *worker);
 void worker_stop(struct daemon *daemon, struct worker *worker);
 void worker_kill(struct daemon *daemon, struct worker *worker);
+
+/* Gives up order, and signals those too whose stop command has not done its work yet. */
+void workers_hurry(struct daemon *daemon);
 
 /* Spawns the workers that were started, as far as there is room. */
 void workers_spawn(struct daemon *daemon);
