@@ -40,7 +40,7 @@ def test_a_failing_tree_outlives_the_command(bonsai):
     wait_actor(init, "main")
     end_actor(init, "weak", 1)
     wait_entry(init, "signal main 15")
-    open_gate(init)
+    open_gate(init, "go")
     assert init.wait() == 1
     assert journal(init)[-2:] == ["stop main", "stop db"]
 
