@@ -46,14 +46,15 @@ enum {
 };
 
 struct loop {
-    const struct backend *backend;
-    struct watch **watches; /* by descriptor */
+    const struct backend *backend; /* or NULL */
+    struct watch **watches;        /* by descriptor */
     size_t capacity;
     struct heap timers;
     struct timer retry; /* runs while a watch is not armed */
     uint64_t now;       /* CLOCK_MONOTONIC as of this turn */
     uint32_t generation;
     int highest_fd;
+    bool tainted; /* the backend holds a watch that it would not let go of */
     _Alignas(uint64_t) char state[LOOP_STATE_SIZE]; /* the backend's */
 };
 
@@ -63,6 +64,10 @@ int loop_check(enum loop_choice choice, struct error *error);
 /* Descriptors from `capacity` up cannot be watched. */
 int loop_open(struct loop *loop, enum loop_choice choice, size_t capacity, struct error *error);
 void loop_close(struct loop *loop);
+
+/* The two halves of loop_open. After the first the loop works, whether or not the second does. */
+int loop_prepare(struct loop *loop, size_t capacity, struct error *error);
+int loop_attach(struct loop *loop, enum loop_choice choice, struct error *error);
 
 /* "io_uring" or "epoll". */
 const char *loop_backend_name(const struct loop *loop);
@@ -76,7 +81,7 @@ bool loop_turn(struct loop *loop, uint64_t deadline);
 /* Reads the clock into loop->now. */
 uint64_t loop_tick(struct loop *loop);
 
-/* Starts the watch, or changes what it waits for. Regular files cannot be watched. */
+/* Starts the watch, or changes what it waits for. It fails only beyond the loop's capacity. */
 int watch_start(struct loop *loop, struct watch *watch, unsigned events);
 
 /*

@@ -40,7 +40,7 @@ static int open_log(struct daemon *daemon)
     return log_open(&daemon->log, &daemon->loop, &options);
 }
 
-static int open_loop(struct daemon *daemon, enum loop_choice choice, struct error *error)
+static int prepare_loop(struct daemon *daemon, struct error *error)
 {
     int result = signals_open(daemon);
     if (result < 0)
@@ -48,11 +48,22 @@ static int open_loop(struct daemon *daemon, enum loop_choice choice, struct erro
     size_t capacity = (size_t)daemon->signals.fd + FEW_DESCRIPTORS;
     if (daemon->options->mode == MODE_TREE)
         capacity = descriptors_raise_limit(&daemon->processes.spawner.file_limit);
-    if ((result = loop_open(&daemon->loop, choice, capacity, error)) < 0)
+    if ((result = loop_prepare(&daemon->loop, capacity, error)) < 0)
         return result;
     if ((result = watch_start(&daemon->loop, &daemon->signals, WATCH_READ)) < 0)
         return error_system(error, -result, "cannot receive signals");
-    if (daemon->options->verbose)
+    return 0;
+}
+
+static int attach_backend(struct daemon *daemon, enum loop_choice choice, struct error *error)
+{
+    int result = loop_attach(&daemon->loop, choice, error);
+    if (result < 0 && daemon->options->mode != MODE_WRAP)
+        return result;
+    /* It is too late to refuse, since COMMAND runs. */
+    if (result < 0)
+        log_message(daemon->log, "warning: %s; going on without it", error->text);
+    else if (daemon->options->verbose)
         log_message(daemon->log, "using %s", loop_backend_name(&daemon->loop));
     return 0;
 }
@@ -79,16 +90,14 @@ __attribute__((noinline)) static int start(struct daemon *daemon, struct error *
         return result;
     if (spawner_open(&daemon->processes.spawner, mode == MODE_TREE) < 0 || open_log(daemon) < 0)
         return error_no_memory(error);
+    if ((result = prepare_loop(daemon, error)) < 0)
+        return result;
     become_parent(daemon);
-    /* A wrapped command goes first: the loop is set up while it execs. */
-    loop_tick(&daemon->loop);
+    /* A wrapped command goes first: the backend is set up while it execs. */
     if (mode == MODE_WRAP)
         command_start(daemon);
-    if ((result = open_loop(daemon, choice, error)) < 0) {
-        command_kill(daemon);
+    if ((result = attach_backend(daemon, choice, error)) < 0)
         return result;
-    }
-    process_watch(daemon, &daemon->command.process);
     if (daemon->in_machine)
         buttons_open(daemon);
     return mode == MODE_TREE ? tree_open(daemon, error) : 0;
@@ -115,7 +124,7 @@ int daemon_run(struct daemon *daemon)
 {
     struct error error;
     if (start(daemon, &error) < 0) {
-        if (daemon->loop.backend && daemon->log)
+        if (daemon->loop.watches && daemon->log)
             log_flush(daemon->log);
         dprintf(STDERR_FILENO, "bonsai: %s\n", error.text);
         tree_close(daemon);

@@ -86,12 +86,6 @@ static void on_pidfd(struct loop *loop, struct watch *watch, unsigned events)
     daemon->processes.sweep_due = true;
 }
 
-void process_watch(struct daemon *daemon, struct process *process)
-{
-    if (process->pid && watch_start(&daemon->loop, &process->pidfd, WATCH_READ) < 0)
-        watch_close(&daemon->loop, &process->pidfd);
-}
-
 static void admit(struct daemon *daemon, struct process *process, const struct process_kind *kind,
                   pid_t pid, int pidfd)
 {
@@ -99,8 +93,8 @@ static void admit(struct daemon *daemon, struct process *process, const struct p
     *process = (struct process){
         .pidfd = {.ready = on_pidfd, .fd = pidfd}, .kind = kind, .pid = pid, .last_pid = pid};
     table_add(&processes->table, &process->by_pid, (uint32_t)pid);
-    if (daemon->loop.backend && pidfd >= 0)
-        process_watch(daemon, process);
+    if (watch_start(&daemon->loop, &process->pidfd, WATCH_READ) < 0)
+        watch_close(&daemon->loop, &process->pidfd);
     processes->fork_mark += pid != processes->last_pid + 1;
     processes->last_pid = pid;
     processes->listed_length += family_listed_length(pid);

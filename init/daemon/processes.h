@@ -57,9 +57,6 @@ int process_start(struct daemon *daemon, struct process *process, const struct p
 pid_t process_fork(struct daemon *daemon, struct process *process, const struct process_kind *kind,
                    int kept_fd);
 
-/* For a process that was started before the loop was open. */
-void process_watch(struct daemon *daemon, struct process *process);
-
 /* To the process, or to its group. Does nothing once it has been reaped. */
 void process_signal(const struct process *process, int signal_number, bool whole_group);
 

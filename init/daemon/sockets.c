@@ -14,11 +14,10 @@
 
 enum {
     FIRST_LISTEN_FD = 3,
-    MOST_SOCKETS = 64,
     MOST_NAME_BYTES = 256
 };
 
-_Static_assert(MOST_SOCKETS + 8 <= SPAWN_MOST_DESCRIPTORS, "a spawn has room for them");
+_Static_assert(MAX_LISTEN + 8 <= SPAWN_MOST_DESCRIPTORS, "a spawn has room for them");
 
 struct held_socket {
     struct link link;
@@ -115,9 +114,6 @@ int sockets_hold(struct daemon *daemon, const struct worker_spec *spec, struct a
 {
     if (!spec->listen_count)
         return 0;
-    if (spec->listen_count > MOST_SOCKETS)
-        return error_at(error, spec->listen_origin, "listen takes at most %d sockets",
-                        MOST_SOCKETS);
     if (!daemon->sockets && !(daemon->sockets = calloc(1, sizeof *daemon->sockets)))
         return error_no_memory(error);
     struct held_socket **all = arena_array(arena, spec->listen_count, sizeof *all);

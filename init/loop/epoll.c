@@ -25,10 +25,10 @@ static int arm(void *state, int fd, unsigned events, uint64_t token)
 }
 
 /* Closing is not enough: while a child holds a copy of the descriptor, its events keep coming. */
-static void disarm(void *state, int fd, uint64_t token)
+static int disarm(void *state, int fd, uint64_t token)
 {
     (void)token;
-    epoll_ctl(*(int *)state, EPOLL_CTL_DEL, fd, NULL);
+    return epoll_ctl(*(int *)state, EPOLL_CTL_DEL, fd, NULL) < 0 ? -errno : 0;
 }
 
 static int wait_for_events(void *state, uint64_t timeout, struct readiness found[TURN_EVENTS])

@@ -72,17 +72,18 @@ static int arm(void *state, int fd, unsigned events, uint64_t token)
     return 0;
 }
 
-static void disarm(void *state, int fd, uint64_t token)
+static int disarm(void *state, int fd, uint64_t token)
 {
     (void)fd;
     struct io_uring *ring = state;
     struct io_uring_sqe *request = next_request(ring);
     if (!request)
-        return; /* the poll stays until its file is ready, and its token is then out of date */
+        return -EAGAIN;
     io_uring_prep_poll_remove(request, token);
     io_uring_sqe_set_data64(request, NO_TOKEN);
     if (ring->features & IORING_FEAT_CQE_SKIP)
         request->flags |= IOSQE_CQE_SKIP_SUCCESS;
+    return 0;
 }
 
 static int wait_for_events(void *state, uint64_t timeout, struct readiness found[TURN_EVENTS])

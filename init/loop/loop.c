@@ -15,6 +15,7 @@ enum {
 
 #define RETRY_INTERVAL (10 * MILLISECOND)
 
+static void arm(struct loop *loop, struct watch *watch);
 static void on_retry(struct loop *loop, struct timer *timer);
 
 static uint64_t token_of(const struct watch *watch)
@@ -28,48 +29,57 @@ static struct watch *watch_of(const struct loop *loop, uint64_t token)
     return watch && token_of(watch) == token ? watch : NULL;
 }
 
-static int open_backend(struct loop *loop, const struct backend *backend)
-{
-    loop->backend = backend;
-    return backend->open(loop->state, loop->capacity);
-}
-
 int loop_check(enum loop_choice choice, struct error *error)
 {
     int result = choice == LOOP_IO_URING ? io_uring_refusal() : 0;
     return result < 0 ? error_system(error, -result, "io_uring is not available") : 0;
 }
 
-int loop_open(struct loop *loop, enum loop_choice choice, size_t capacity, struct error *error)
+int loop_prepare(struct loop *loop, size_t capacity, struct error *error)
 {
-    *loop = (struct loop){.capacity = capacity, .retry.fire = on_retry};
     /* Mapped at its full size, so it never has to grow; only the pages in use cost memory. */
-    loop->watches = mmap(NULL, capacity * sizeof *loop->watches, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (loop->watches == MAP_FAILED)
+    struct watch **watches = mmap(NULL, capacity * sizeof *watches, PROT_READ | PROT_WRITE,
+                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (watches == MAP_FAILED)
         return error_no_memory(error);
-    int result = open_backend(loop, choice == LOOP_EPOLL ? &BACKEND_EPOLL : &BACKEND_IO_URING);
-    if (result < 0 && choice == LOOP_BEST)
-        result = open_backend(loop, &BACKEND_EPOLL);
-    if (result < 0) {
-        munmap(loop->watches, capacity * sizeof *loop->watches);
-        result = error_system(error, -result, "%s is not available", loop->backend->name);
-        *loop = (struct loop){0};
-        return result;
-    }
+    *loop = (struct loop){.watches = watches, .capacity = capacity, .retry.fire = on_retry};
     loop_tick(loop);
     return 0;
 }
 
+int loop_attach(struct loop *loop, enum loop_choice choice, struct error *error)
+{
+    const struct backend *backend = choice == LOOP_EPOLL ? &BACKEND_EPOLL : &BACKEND_IO_URING;
+    int result = backend->open(loop->state, loop->capacity);
+    if (result < 0 && choice == LOOP_BEST)
+        return loop_attach(loop, LOOP_EPOLL, error);
+    if (result < 0)
+        return error_system(error, -result, "%s is not available", backend->name);
+    loop->backend = backend;
+    for (int fd = 0; fd <= loop->highest_fd; fd++)
+        if (loop->watches[fd])
+            arm(loop, loop->watches[fd]);
+    return 0;
+}
+
+int loop_open(struct loop *loop, enum loop_choice choice, size_t capacity, struct error *error)
+{
+    int result = loop_prepare(loop, capacity, error);
+    if (result == 0 && (result = loop_attach(loop, choice, error)) < 0)
+        loop_close(loop);
+    return result;
+}
+
 void loop_close(struct loop *loop)
 {
-    loop->backend->close(loop->state);
+    if (loop->backend)
+        loop->backend->close(loop->state);
     munmap(loop->watches, loop->capacity * sizeof *loop->watches);
 }
 
 const char *loop_backend_name(const struct loop *loop)
 {
-    return loop->backend->name;
+    return loop->backend ? loop->backend->name : "no backend";
 }
 
 uint64_t loop_tick(struct loop *loop)
@@ -86,22 +96,21 @@ static void retry_soon(struct loop *loop)
         timer_set(loop, &loop->retry, loop->now + RETRY_INTERVAL);
 }
 
-/* A shortage in the kernel is no failure: the watch is served by on_retry until that has passed. */
-static int arm(struct loop *loop, struct watch *watch)
+/* What the backend refuses is served by on_retry until it no longer does. */
+static void arm(struct loop *loop, struct watch *watch)
 {
-    int result = loop->backend->arm(loop->state, watch->fd, watch->events, token_of(watch));
-    watch->armed = result == 0;
     watch->resting = false;
-    if (result != -EAGAIN && result != -ENOMEM && result != -ENOSPC)
-        return result;
-    retry_soon(loop);
-    return 0;
+    if (!loop->backend)
+        return;
+    watch->armed = loop->backend->arm(loop->state, watch->fd, watch->events, token_of(watch)) == 0;
+    if (!watch->armed)
+        retry_soon(loop);
 }
 
 static void disarm(struct loop *loop, struct watch *watch)
 {
-    if (watch->armed)
-        loop->backend->disarm(loop->state, watch->fd, token_of(watch));
+    if (watch->armed && loop->backend->disarm(loop->state, watch->fd, token_of(watch)) < 0)
+        loop->tainted = true;
     watch->armed = false;
 }
 
@@ -114,13 +123,10 @@ int watch_start(struct loop *loop, struct watch *watch, unsigned events)
         return -EMFILE;
     watch->generation = ++loop->generation;
     watch->events = events;
-    int result = arm(loop, watch);
-    if (result < 0)
-        watch->events = 0;
-    else
-        loop->watches[watch->fd] = watch;
+    loop->watches[watch->fd] = watch;
     loop->highest_fd = MAX(loop->highest_fd, watch->fd);
-    return result;
+    arm(loop, watch);
+    return 0;
 }
 
 void watch_read_failed(struct loop *loop, struct watch *watch)
@@ -201,10 +207,11 @@ static void on_retry(struct loop *loop, struct timer *timer)
     (void)timer;
     for (int fd = 0; fd <= loop->highest_fd; fd++) {
         struct watch *watch = loop->watches[fd];
-        if (!watch || watch->armed || (arm(loop, watch) == 0 && watch->armed))
+        if (!watch || watch->armed)
             continue;
-        retry_soon(loop);
-        look_at(loop, watch);
+        arm(loop, watch);
+        if (!watch->armed)
+            look_at(loop, watch);
     }
 }
 
@@ -232,8 +239,24 @@ static bool fire_timers(struct loop *loop)
     return true;
 }
 
+/* A watch that stays in the backend would keep its file open, or wake us without end. */
+__attribute__((noinline)) static void replace_backend(struct loop *loop)
+{
+    enum loop_choice choice = loop->backend == &BACKEND_EPOLL ? LOOP_EPOLL : LOOP_BEST;
+    loop->backend->close(loop->state);
+    loop->backend = NULL;
+    loop->tainted = false;
+    for (int fd = 0; fd <= loop->highest_fd; fd++)
+        if (loop->watches[fd])
+            loop->watches[fd]->armed = false;
+    struct error error;
+    loop_attach(loop, choice, &error);
+}
+
 bool loop_turn(struct loop *loop, uint64_t deadline)
 {
+    if (loop->tainted)
+        replace_backend(loop);
     if (loop->timers.top)
         deadline = MIN(deadline, loop->timers.top->key);
     uint64_t timeout = FOREVER;
@@ -241,7 +264,7 @@ bool loop_turn(struct loop *loop, uint64_t deadline)
         timeout = deadline > loop_tick(loop) ? deadline - loop->now : 0;
 
     struct readiness found[TURN_EVENTS];
-    int count = loop->backend->wait(loop->state, timeout, found);
+    int count = loop->backend ? loop->backend->wait(loop->state, timeout, found) : -ENOSYS;
     loop_tick(loop);
     if (count < 0)
         wait_without_backend(loop, timeout);

@@ -3,9 +3,16 @@
 #
 # VARIANT=sanitize works too. The test build has a folder of its own, and the same sources.
 
-.PHONY: faults run-faults
+INJECTING = -s $(PARALLEL) BUILD=$(BUILD)/faults INJECTED=1 SYMBOLS=1
+
+.PHONY: faults faults-build run-faults
 faults:
-	@$(MAKE) -s $(PARALLEL) BUILD=$(BUILD)/faults INJECTED=1 SYMBOLS=1 run-faults
+	@$(MAKE) $(INJECTING) run-faults
+
+# One of its tests has bonsai crash.
+test-vm: faults-build
+faults-build:
+	@$(MAKE) $(INJECTING) all
 
 ifdef INJECTED
 # Unoptimized, so that each call in the source is one call in the program.

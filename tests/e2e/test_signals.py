@@ -35,6 +35,13 @@ def test_a_forwarded_signal_has_its_default_effect(bonsai):
     assert init.stop(signal.SIGUSR2) == 140
 
 
+def test_a_dropped_signal_has_none(bonsai):
+    init = bonsai.start(["-r", "12:0", "sleep", "1000"])
+    init.wait_process("sleep 1000")
+    init.signal(signal.SIGUSR2)
+    assert init.stop() == 143
+
+
 def test_cont_is_forwarded(bonsai):
     init = bonsai.start(["sleep", "1000"])
     command = init.wait_process("sleep 1000")

@@ -42,6 +42,13 @@ def wrap(trial):
 @scenario
 def wrap_on_a_terminal(trial):
     trial.may_end = True
+    trial.start(["-p", "TERM", "actor", "last"], terminal=True)
+    trial.expect_entry("start last")
+
+
+@scenario
+def wrap_in_a_session(trial):
+    trial.may_end = True
     trial.start(["actor", "last"], terminal=True, name="dumb-init")
     trial.expect_entry("start last")
 
@@ -76,7 +83,9 @@ def subreaper(trial):
 
 @scenario
 def probes(trial):
-    often = {"interval": "100ms", "failures": 100}
+    with socket.socket(socket.AF_UNIX) as stale:
+        stale.bind(str(trial.bonsai.dir / "web.sock"))
+    often = {"interval": "20ms", "failures": 100}
     boot(trial, between({"name": "probed", "order": "parallel", "children": [
         server("notify", ready="notify", health={"watchdog": "1m"}),
         server("http", listen=[8080, "./web.sock"], ready={"http": "http://127.0.0.1:8080/"}),
@@ -91,10 +100,10 @@ def probes(trial):
 
 @scenario
 def logs(trial):
-    chatter = "printf half; seq 3000; seq 9 >&2; exec actor $BONSAI_NAME"
+    chatter = "printf half; seq 15000; seq 9 >&2; exec actor $BONSAI_NAME"
     boot(trial, between(
         job("console", chatter, log={"format": "json"}),
-        job("file", chatter, log={"file": "file.log", "max_size": "4K", "keep": 2})))
+        job("file", chatter, log={"file": "file.log", "max_size": "32K", "keep": 2})))
     trial.expect_entry("start console")
     trial.expect_entry("start file")
 
@@ -113,7 +122,8 @@ def logs_without_proc(trial):
 def reload(trial):
     trial.bonsai.write("parts/one.yaml", {"children": [server("included", env_file="../.env")]})
     trial.bonsai.write(".env", "A=b\n")
-    boot(trial, between(actor("old"), actor("changed"), include=["parts/*.yaml"]))
+    boot(trial, between(actor("old"), actor("changed"), include=["parts/*.yaml"], intensity=100),
+         through=["prlimit", "--nofile=500:"])
     trial.next_phase()
     trial.bonsai.write("bonsai.yaml", between(
         actor("changed", env={"A": "b"}), server("copies", replicas=2, listen=[8080]),
@@ -132,6 +142,8 @@ def control(trial):
 
 @scenario
 def tasks(trial):
+    with socket.socket(socket.AF_UNIX) as stale:
+        stale.bind(str(trial.bonsai.dir / "ctl.sock"))
     boot(trial, between({"name": "pool", "dynamic": True}), env={"BONSAI_SOCKET": "ctl.sock"})
     trial.next_phase()
     where = {"BONSAI_SOCKET": "ctl.sock"}

@@ -10,7 +10,7 @@ enum {
     SEARCHED = 3 * DAY, /* minute by minute, at each end of the wait */
 };
 
-/* A zone takes no context. This one changes its offset once, by up to three hours. */
+/* This zone changes its offset once, by up to three hours. */
 static struct {
     int64_t change;
     int32_t before, after;
@@ -45,7 +45,8 @@ static bool is_due(const struct cron_spec *cron, int64_t time)
 
 static void check_next(const struct cron_spec *cron, int64_t now)
 {
-    int64_t next = cron_next(cron, now, offset_at);
+    int64_t next =
+        cron_next(cron, now, &(struct zone){2, {0, zone.change}, {zone.before, zone.after}});
     REQUIRE(next > now && next != CRON_NEVER && next % MINUTE == 0 && is_due(cron, next),
             "%lld after %lld", (long long)next, (long long)now);
     for (int64_t time = now / MINUTE * MINUTE + MINUTE; time < next; time += MINUTE) {

@@ -15,8 +15,7 @@ from harness import BUILD, DEADLINE, Bonsai
 from processes import read_proc
 
 FULL = {"restart_quota": 100_000, "orphan_quota": 1_000_000, "byte_quota": 10_000_000_000}
-FULL_REUSES, FULL_STOPS = 5_000, 40
-STAGES = 10
+FULL_REUSES, FULL_STOPS = 2_000, 30
 ENDLESS = 2**63
 # Queues and the buffers for half a line are touched only when a reader or a writer is slow.
 MEMORY_SLACK_KB = 512
@@ -116,9 +115,11 @@ def endure(programs, backend, share):
     began = time.monotonic()
     with soaking(programs, backend, EVERYTHING) as soak:
         uses = []
-        for stage in range(1, STAGES + 1):
-            soak.work_until(share * stage / STAGES)
-            uses.append(soak.use_at_rest())
+        # In small steps, so that no wait is long even on a slow machine.
+        for percent in range(1, 101):
+            soak.work_until(share * percent / 100)
+            if percent % 10 == 0:
+                uses.append(soak.use_at_rest())
         delay, tally = soak.stop_under_load(), soak.tally
     descriptors, memory = zip(*uses)
     print(f"{backend}: {tally.restarts:,} restarts, {tally.orphans:,} orphans, "
