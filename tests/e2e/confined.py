@@ -6,7 +6,8 @@ PODMAN_PROFILE = Path("/usr/share/containers/seccomp.json")
 
 
 def job(command, **keys):
-    return {"children": [{"name": "job", "command": command, "ready": "exit", "log": "raw", **keys}]}
+    worker = {"name": "job", "command": command, "ready": "exit", "log": "raw", **keys}
+    return {"children": [worker]}
 
 
 def output_of(bonsai, command, start=None, **keys):

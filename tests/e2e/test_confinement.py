@@ -118,7 +118,8 @@ def test_limits(bonsai):
 def test_priorities_are_the_workers_alone(bonsai):
     before = read_proc("self", "oom_score_adj")
     show = "nice; cat /proc/self/oom_score_adj /proc/1/oom_score_adj; cut -d' ' -f19 /proc/1/stat"
-    assert output_of(bonsai, show, nice=19, oom_score_adj=1000) == f"19\n1000\n{before}{os.nice(0)}\n"
+    seen = output_of(bonsai, show, nice=19, oom_score_adj=1000)
+    assert seen == f"19\n1000\n{before}{os.nice(0)}\n"
 
 
 @pytest.mark.root

@@ -40,9 +40,9 @@ def equals(index, value):
 
 
 def test_default(bonsai):
-    refused = ["mount", "umount2", "setns,-1", "bpf,-1", "perf_event_open", "ptrace,-1", "keyctl,-1",
-               "init_module", "open_by_handle_at,-1", RING, NEW_USER_NAMESPACE, "clone,0x10000200",
-               "ioctl,-1,0x5412", "ioctl,-1,0x100005412"]
+    refused = ["mount", "umount2", "setns,-1", "bpf,-1", "perf_event_open", "ptrace,-1",
+               "keyctl,-1", "init_module", "open_by_handle_at,-1", RING, NEW_USER_NAMESPACE,
+               "clone,0x10000200", "ioctl,-1,0x5412", "ioctl,-1,0x100005412"]
     expect(bonsai, {**dict.fromkeys(refused, "EPERM"), "clone3": "ENOSYS", "unshare,0x400": "ok",
                     "getpid": "ok", "ioctl,-1,0x5401": "EBADF"}, seccomp="default")
 
@@ -142,7 +142,8 @@ def test_podmans_profile(bonsai):
 
 
 @pytest.mark.root
-@pytest.mark.parametrize("seccomp", ["default", {"profile": PODMAN_PROFILE}], ids=["default", "podman"])
+@pytest.mark.parametrize("seccomp", ["default", {"profile": PODMAN_PROFILE}],
+                         ids=["default", "podman"])
 def test_real_programs_run_under_a_filter(bonsai, seccomp):
     temporary = " ".join(f"{kind}_temp_path .;"
                          for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
@@ -160,7 +161,8 @@ def test_real_programs_run_under_a_filter(bonsai, seccomp):
         "auto_shutdown": "any_significant",
         "children": [
             {"name": "redis", "command": "redis-server", "ready": {"tcp": 6379}, "log": "none"},
-            {"name": "nginx", "command": "nginx -e stderr -p . -c nginx.conf", "ready": {"tcp": 8080}},
+            {"name": "nginx", "command": "nginx -e stderr -p . -c nginx.conf",
+             "ready": {"tcp": 8080}},
             {"name": "python", "command": ["/usr/bin/python3", "-c", threads_and_children],
              "significant": True, "log": "raw"},
         ]})

@@ -80,12 +80,13 @@ class Container:
             },
             "mounts": [
                 {"destination": "/proc", "type": "proc", "source": "proc"},
-                {"destination": "/dev", "type": "tmpfs", "source": "tmpfs", "options": ["mode=755"]},
+                {"destination": "/dev", "type": "tmpfs", "source": "tmpfs",
+                 "options": ["mode=755"]},
                 {"destination": "/dev/pts", "type": "devpts", "source": "devpts",
                  "options": ["newinstance", "ptmxmode=0666"]},
             ],
             "linux": {
-                "namespaces": [{"type": kind} for kind in ("pid", "mount", "network", "ipc", "uts")],
+                "namespaces": [{"type": kind} for kind in ("pid", "mount", "network", "ipc")],
                 "seccomp": seccomp_for(self.engine, capabilities),
             },
         })
@@ -101,7 +102,8 @@ class Container:
         self.init.run(*self.runtime, "kill", "box", name, check=True)
 
 
-@pytest.fixture(params=[(runtime, engine) for runtime in RUNTIMES for engine in ("podman", "docker")],
+@pytest.fixture(params=[(runtime, engine) for runtime in RUNTIMES
+                        for engine in ("podman", "docker")],
                 ids="-".join)
 def container(request, bonsai):
     return Container(bonsai, *request.param)

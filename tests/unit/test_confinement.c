@@ -108,7 +108,7 @@ static void lack_of_memory_never_loosens_a_filter(void **state)
     assert_ptr_not_equal(shared, MAP_FAILED);
     *shared = -1;
     countdown = shared;
-    put("/p", "{defaultAction: SCMP_ACT_ERRNO, architectures: [SCMP_ARCH_X86], syscalls: ["
+    put("/p", "{defaultAction: SCMP_ACT_ERRNO, syscalls: ["
               "{names: [execve, socket], action: SCMP_ACT_ALLOW}, {names: [kill], "
               "action: SCMP_ACT_ALLOW, args: [{index: 1, value: 9, op: SCMP_CMP_LT}]}]}");
     survive_each_failure(
