@@ -90,8 +90,8 @@ static void check_call(const struct seccomp_profile *profile, const struct sock_
         return;
     uint32_t action = run(program, &call);
     bool explained = false, overruled = false;
-    for (const struct profile_rule *rule = profile->rules;
-         rule < profile->rules + profile->rule_count; rule++) {
+    for (uint32_t index = 0; index < profile->rule_count; index++) {
+        const struct profile_rule *rule = &profile->rules[index];
         for (uint32_t i = 0; i < rule->names.count; i++) {
             if (!text_equal(rule->names.items[i], name) || !matches(rule, &call))
                 continue;
