@@ -5,8 +5,11 @@
 
 struct arena {
     struct arena_chunk *newest;
-    size_t total; /* bytes taken from malloc, for callers that enforce a limit */
+    size_t total; /* bytes that it holds, for callers that enforce a limit */
 };
+
+/* Gives an empty arena its first memory, aligned for 64-bit integers. It is never freed. */
+void arena_lend(struct arena *arena, void *zeroed, size_t size);
 
 /* Zeroed, and aligned for pointers and 64-bit integers. Each returns NULL when memory is out. */
 void *arena_allocate(struct arena *arena, size_t size);

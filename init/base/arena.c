@@ -15,18 +15,22 @@ enum {
 struct arena_chunk {
     struct arena_chunk *older;
     size_t used, size;
+    bool lent;
     _Alignas(uint64_t) char bytes[];
 };
 
-static size_t next_chunk_size(const struct arena *arena)
-{
-#ifdef ARENA_UNPACKED
-    /* For fuzzing: with a chunk for each piece, ASan sees an overrun of any of them. */
-    (void)arena;
-    return 0;
-#else
-    return arena->total < SMALL_TOTAL ? FIRST_CHUNK + arena->total : LARGE_CHUNK;
+/* For fuzzing: with a chunk for each piece, ASan sees an overrun of any of them. */
+#ifndef ARENA_UNPACKED
+#define ARENA_UNPACKED 0
 #endif
+
+void arena_lend(struct arena *arena, void *zeroed, size_t size)
+{
+    if (ARENA_UNPACKED)
+        return;
+    arena->newest = zeroed;
+    *arena->newest = (struct arena_chunk){.size = size - sizeof *arena->newest, .lent = true};
+    arena->total = size;
 }
 
 static void *take(struct arena *arena, size_t size, size_t alignment)
@@ -36,7 +40,8 @@ static void *take(struct arena *arena, size_t size, size_t alignment)
     struct arena_chunk *chunk = arena->newest;
     size_t start = chunk ? (chunk->used + alignment - 1) & -alignment : 0;
     if (!chunk || start + size > chunk->size) {
-        size_t room = MAX(size, next_chunk_size(arena));
+        size_t usual = arena->total < SMALL_TOTAL ? FIRST_CHUNK + arena->total : LARGE_CHUNK;
+        size_t room = ARENA_UNPACKED ? size : MAX(size, usual);
         chunk = calloc(1, sizeof *chunk + room);
         if (!chunk)
             return NULL;
@@ -97,7 +102,8 @@ void arena_free(struct arena *arena)
 {
     for (struct arena_chunk *chunk = arena->newest, *older; chunk; chunk = older) {
         older = chunk->older;
-        free(chunk);
+        if (!chunk->lent)
+            free(chunk);
     }
     *arena = (struct arena){0};
 }

@@ -36,12 +36,15 @@ struct load {
     struct arena document;
     struct reader reader;
     struct binder binder;
+    /* Holds a usual document, which from malloc would leave part-used pages behind. */
+    uint64_t first_memory[1024];
 };
 
 static bool load_begin(struct load *load, const struct config_host *host,
                        const struct config_source *source, struct config *base, struct error *error)
 {
     memset(load, 0, sizeof *load); /* padding too, since blocks are shared by their bytes */
+    arena_lend(&load->document, load->first_memory, sizeof load->first_memory);
     load->reader =
         (struct reader){host, source, &load->document, .error = error, .warnings.kind = DOC_LIST};
     struct binder *binder = &load->binder;

@@ -33,6 +33,16 @@ static void test_arena_pieces_are_zeroed_aligned_and_apart(void **state)
     assert_string_equal(arena_format(&arena, "%d", 12), "12");
 }
 
+static void test_an_arena_uses_lent_memory_first_and_never_frees_it(void **state)
+{
+    uint64_t memory[16] = {0};
+    CLEANUP(arena_free) struct arena arena = {0};
+    (void)state;
+    arena_lend(&arena, memory, sizeof memory);
+    assert_in_range(arena_allocate(&arena, 64), memory, memory + 8);
+    assert_not_in_range(arena_allocate(&arena, 64), memory, memory + 16);
+}
+
 static void test_a_heap_buffer_grows(void **state)
 {
     CLEANUP(buffer_free) struct buffer buffer = {0};
@@ -125,6 +135,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_arena_pieces_are_zeroed_aligned_and_apart),
+        cmocka_unit_test(test_an_arena_uses_lent_memory_first_and_never_frees_it),
         cmocka_unit_test(test_a_heap_buffer_grows),
         cmocka_unit_test(test_a_fixed_buffer_cuts_off_and_remembers),
         cmocka_unit_test(test_the_heap_agrees_with_a_search),
