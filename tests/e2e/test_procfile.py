@@ -50,3 +50,8 @@ def test_the_example_runs(bonsai):
     init.wait_stdout("port 8000")
     assert init.stdout.startswith("release | migrating")
     assert init.stop(signal.SIGINT) == 0
+
+
+def test_release_takes_no_port_from_the_others(bonsai):
+    bonsai.write("Procfile", "release: true\nweb: echo port $PORT\n")
+    assert "port 8080" in bonsai.run(["-f", "Procfile"], env={"PORT": "8080"}).stdout

@@ -96,8 +96,10 @@ static void put_defaults(struct procfile *procfile, struct doc *root)
 static const char *port_of(struct procfile *procfile, const struct doc *entry)
 {
     int64_t offset = 0;
+    /* `release` is over before the others start, and must not push `web` off the platform's port.
+     */
     for (const struct doc *other = procfile->entries->first; other != entry; other = other->next)
-        offset += PORT_STEP;
+        offset += text_equal(other->key, "release") ? 0 : PORT_STEP;
     if (procfile->port_is_variable && !offset)
         return "${PORT:-" DEFAULT_PORT "}";
     if (procfile->port_is_variable)

@@ -1,6 +1,7 @@
 /* Joins the core to the kernel: carries out its actions, and passes its notices to each feature. */
 #pragma once
 
+#include "base/slab.h"
 #include "core/core.h"
 #include "leftovers.h"
 #include "log/log.h"
@@ -15,6 +16,7 @@ enum {
 struct tree {
     struct config *config; /* the file as last read */
     struct arena arena;
+    struct slab workers;
     struct strings env;    /* ours, without what is set for each spawn */
     struct list unspawned; /* workers that wait for room among the spawns in flight */
     struct leftovers leftovers;

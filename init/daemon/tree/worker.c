@@ -23,7 +23,8 @@ struct extras *worker_reserve_extras(struct worker *worker)
 
 struct worker *worker_create(struct daemon *daemon)
 {
-    struct worker *worker = calloc(1, sizeof *worker);
+    daemon->tree.workers.size = sizeof(struct worker);
+    struct worker *worker = slab_take(&daemon->tree.workers);
     if (!worker)
         return NULL;
     output_init(&worker->output);
@@ -59,7 +60,7 @@ void worker_destroy(struct daemon *daemon, struct worker *worker)
     output_close(daemon->log, &worker->output);
     daemon->tree.worker_count--;
     free(worker->extras);
-    free(worker);
+    slab_give(&daemon->tree.workers, worker);
 }
 
 void worker_report(struct daemon *daemon, struct worker *worker, enum event_kind kind)
