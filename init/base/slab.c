@@ -10,11 +10,20 @@
 #define ASAN_UNPOISON_MEMORY_REGION(address, size)
 #endif
 
+/* Just under a page, with malloc's and the arena's headers. */
+enum {
+    BATCH_BYTES = 3900
+};
+
 void *slab_take(struct slab *slab)
 {
+    size_t count = slab->spare ? 0 : MAX(BATCH_BYTES / slab->size, 1);
+    char *batch = count ? arena_array(&slab->arena, count, slab->size) : NULL;
+    while (batch && count)
+        slab_give(slab, batch + --count * slab->size);
     void *object = slab->spare;
     if (!object)
-        return arena_allocate(&slab->arena, slab->size);
+        return NULL;
     ASAN_UNPOISON_MEMORY_REGION(object, slab->size);
     slab->spare = *(void **)object;
     return memset(object, 0, slab->size);

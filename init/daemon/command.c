@@ -40,12 +40,6 @@ static void finish(struct daemon *daemon, int status)
     shutdown_begin(daemon, status);
 }
 
-static void close_descriptor(void *context, int fd)
-{
-    (void)context;
-    close(fd);
-}
-
 static void on_settled(struct daemon *daemon, struct process *process,
                        const struct spawn_result *result)
 {
@@ -140,10 +134,10 @@ void command_start(struct daemon *daemon)
         return;
     }
     /* The child has had its own copy of them since the clone. */
-    if (daemon->options->wrap.close_descriptors) {
-        descriptors_each_inherited(close_descriptor, NULL);
+    if (daemon->options->wrap.close_descriptors && daemon_has_tree(daemon))
         tree_close_inherited(daemon);
-    }
+    else if (daemon->options->wrap.close_descriptors)
+        descriptors_keep_only(STDERR_FILENO + 1, command->terminal, command->process.pidfd.fd);
     /* A tree still needs its folder, for relative paths. */
     if (daemon->options->wrap.leave_directory && !daemon_has_tree(daemon))
         (void)!chdir("/");

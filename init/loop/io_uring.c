@@ -12,7 +12,7 @@ _Static_assert(sizeof(struct io_uring) <= LOOP_STATE_SIZE, "the ring lives in lo
 
 enum {
     SUBMISSIONS = 64,
-    MOST_COMPLETIONS = 2048
+    MOST_COMPLETIONS = 1024
 };
 #define NO_TOKEN (UINT64_MAX - 1)
 

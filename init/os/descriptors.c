@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <unistd.h>
 
 enum {
@@ -75,14 +76,20 @@ static void note_highest(void *context, int fd)
     *(int *)context = MAX(*(int *)context, fd);
 }
 
-void descriptors_keep_only(int kept_fd)
+static bool close_between(int first, int end)
 {
-    if (raw_syscall(SYS_close_range, kept_fd + 1, ~0U, 0) == 0 &&
-        (!kept_fd || raw_syscall(SYS_close_range, 0, kept_fd - 1, 0) == 0))
+    return first >= end || raw_syscall(SYS_close_range, first, end - 1, 0) == 0;
+}
+
+void descriptors_keep_only(int first, int kept, int also_kept)
+{
+    int lower = MIN(kept, also_kept), upper = MAX(kept, also_kept);
+    if (close_between(first, lower) && close_between(MAX(first, lower + 1), upper) &&
+        close_between(MAX(first, upper + 1), INT_MAX))
         return;
     int highest = SEARCHED_WITHOUT_PROC;
     files_each_number("/proc/self/fd", note_highest, &highest);
-    for (int fd = 0; fd <= highest; fd++)
-        if (fd != kept_fd)
+    for (int fd = first; fd <= highest; fd++)
+        if (fd != kept && fd != also_kept)
             close(fd);
 }
