@@ -5,7 +5,8 @@
 #include <fnmatch.h>
 
 #define DIVIDER "\n=== "
-#define SECRET "hunter+2"
+/* No name or number, and the same in any letter case. */
+#define SECRET "8+4+1+9+7"
 
 enum {
     MOST_FILES = 16
