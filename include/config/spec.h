@@ -332,6 +332,7 @@ enum cgroups_choice {
 
 struct top_spec {
     bool exit_when_idle;
+    bool grace_is_given;
     uint64_t shutdown_delay;
     uint64_t grace_period;       /* with its default worked out */
     enum cgroups_choice cgroups; /* ON if unset and any `resources` are given */

@@ -100,6 +100,7 @@ struct core {
     uint64_t random;
     uint32_t awaited;        /* the nodes that successors wait for */
     struct node *successors; /* every successor is below it */
+    uint32_t holds;          /* see core_hold */
     bool exit_when_idle;     /* the caller's to set, before core_open or a commit */
     bool has_dependent; /* the caller's to set: an ending tree stops nothing before a SHUTDOWN */
     bool hurrying, killing;
@@ -133,8 +134,13 @@ int core_add(struct core *core, uint64_t now, struct node *supervisor,
 /* Stops every child in order and starts them again as at boot, whatever an operator had asked. */
 void core_start_afresh(struct core *core, uint64_t now);
 
+/* Until each hold has been let go, more work may come, and so the tree is not idle. */
+void core_hold(struct core *core);
+void core_let_go(struct core *core);
+
 /* NULL if there is none, or it is retired. */
 struct node *core_find(const struct core *core, const char *name);
+struct node *core_find_retired(const struct core *core, const char *name);
 
 /* The tree is stopping, or has stopped. */
 bool core_is_ending(const struct core *core);

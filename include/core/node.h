@@ -89,6 +89,7 @@ struct node {
     bool successor : 1;    /* starts only once the awaited nodes are gone */
     bool awaited : 1;      /* retired, and in some successor's way */
     bool outdated : 1;     /* its spec differs from its life_spec in more than a live change */
+    bool carried : 1;      /* dynamic, and kept while a reload restarts its supervisor */
     bool marked : 1;       /* scratch for core_plan */
 };
 

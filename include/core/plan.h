@@ -19,6 +19,7 @@ struct plan_step {
     enum plan_verb verb;
     struct node *node;
     const struct child_spec *spec; /* the new one; NULL for a removal */
+    bool reordered;                /* the children that it keeps change places */
 };
 
 struct plan {

@@ -7,7 +7,7 @@
 #include "proto/frame.h"
 
 /* Changes with anything in this file. */
-#define PROTOCOL_VERSION UINT64_C(0x626f6e7361690001)
+#define PROTOCOL_VERSION UINT64_C(0x626f6e7361690002)
 
 enum exit_status {
     STATUS_DONE,
@@ -52,6 +52,9 @@ enum request_flag {
     REQUEST_NO_STDERR = 1 << 7,  /* logs */
     REQUEST_ONE_STREAM = 1 << 8, /* map: a task's stderr is its stdout */
 };
+
+/* map: the bits of `flags` from here up hold the client's umask. */
+#define REQUEST_UMASK_SHIFT 16
 
 #define NO_NUMBER UINT32_MAX
 

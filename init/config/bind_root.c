@@ -38,7 +38,8 @@ static bool resolve_top(struct binder *binder, const struct given *given)
 {
     static const char kubernetes[] = "KUBERNETES_SERVICE_HOST";
     struct top_spec *top = &binder->config->top;
-    if (!given->of[KEY_GRACE_PERIOD]) {
+    top->grace_is_given = given->of[KEY_GRACE_PERIOD];
+    if (!top->grace_is_given) {
         bool in_pod = reader_variable(binder->reader->host, kubernetes, strlen(kubernetes));
         top->grace_period =
             time_add(time_add(in_pod ? KUBERNETES_GRACE : USUAL_GRACE, top->shutdown_delay),

@@ -51,7 +51,8 @@ void describe_end(struct buffer *out, const struct node *node)
         [END_IDLE] = "has nothing left to run",
     };
     enum end end = node->last.end;
-    buffer_string(out, WORDS[end]);
+    bool timed_out = end == END_START_TIMEOUT && node->role == ROLE_TASK;
+    buffer_string(out, timed_out ? "timed out after " : WORDS[end]);
     if (end == END_EXIT)
         buffer_number(out, node->last.status);
     else if (end == END_SIGNAL)

@@ -72,9 +72,23 @@ static bool needs_restart(const struct node *node)
     return false;
 }
 
+/* Its supervisor's start, or a later sibling's, depends on its getting ready. */
+static bool holds_others_up(const struct node *node)
+{
+    const struct node *parent = node->parent;
+    if (parent->state == STATE_STARTING)
+        return true;
+    if (rules_of(parent)->order != ORDER_SEQUENTIAL || parent->group->counts[TALLY_PENDING] == 1)
+        return false;
+    const struct link *later = node->sibling.next;
+    while (later && !node_at(later)->pending)
+        later = later->next;
+    return later;
+}
+
 static struct ruling rule_on_finishing(const struct node *node)
 {
-    if (node->pending && !node->was_ready && node->spec->policy->critical)
+    if (node->pending && !node->was_ready && node->spec->policy->critical && holds_others_up(node))
         return give_up(GAVE_UP_NEVER_READY);
     const struct supervisor_spec *rules = rules_of(node->parent);
     const uint32_t *counts = node->parent->group->counts;

@@ -83,7 +83,7 @@ static int apply_wish(struct core *core, struct node *node, enum event_kind kind
         return 0;
     }
     if (kind == EVENT_STOP) {
-        if (node->want != WANT_FINISHED)
+        if (node->want != WANT_FINISHED || node->last.failed)
             node_set_want(core, node, WANT_HELD);
         condemn(core, node);
         return 0;
@@ -117,6 +117,17 @@ void core_start_afresh(struct core *core, uint64_t now)
         if (node->parent == core->root)
             node_renew(core, node, 0);
     }
+}
+
+void core_hold(struct core *core)
+{
+    core->holds++;
+}
+
+void core_let_go(struct core *core)
+{
+    core->holds--;
+    node_queue(core, core->root);
 }
 
 static void shut_down(struct core *core, enum event_kind kind)

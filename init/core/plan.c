@@ -16,7 +16,7 @@ static int add_step(struct plan *plan, enum plan_verb verb, struct node *node,
         plan->steps = steps;
         plan->capacity = capacity;
     }
-    plan->steps[plan->count++] = (struct plan_step){verb, node, spec};
+    plan->steps[plan->count++] = (struct plan_step){verb, node, spec, false};
     return 0;
 }
 
@@ -31,11 +31,21 @@ static int plan_addition(struct core *core, struct plan *plan, struct node *pare
     return -ENOMEM;
 }
 
+/* It has ended for good, but would not have under its new `restart`. */
+static bool is_revived(const struct node *node, const struct child_spec *spec)
+{
+    enum restart_type type = spec->policy->restart;
+    return node->want == WANT_FINISHED && !node->group && type != node->spec->policy->restart &&
+           (type == RESTART_PERMANENT || (type == RESTART_TRANSIENT && node->last.failed));
+}
+
 static int plan_update(struct core *core, struct plan *plan, struct node *node,
                        const struct child_spec *spec)
 {
     enum plan_verb verb = plan->compare(node->spec, spec);
     if (spec->worker && node_is_scheduled(node) != (spec->worker->schedule.written != NULL))
+        verb = PLAN_RESTART;
+    if (is_revived(node, spec))
         verb = PLAN_RESTART;
     if (!node->parent)
         verb = MIN(verb, PLAN_UPDATE);
@@ -85,9 +95,24 @@ static void couple(struct plan_step *children, size_t count, enum strategy strat
             children[i].verb = PLAN_COUPLED;
 }
 
-static int plan_children(struct core *core, struct plan *plan, struct node *parent,
-                         const struct supervisor_spec *rules)
+/* The children that stay are marked, and `step` is the first of the steps that list them anew. */
+static bool changes_order(const struct node *parent, const struct plan_step *step)
 {
+    NODE_EACH_CHILD(child, parent) {
+        if (!child->marked)
+            continue;
+        while (step->verb == PLAN_ADD)
+            step++;
+        if (step++->node != child)
+            return true;
+    }
+    return false;
+}
+
+static int plan_children(struct core *core, struct plan *plan, size_t index)
+{
+    struct node *parent = plan->steps[index].node;
+    const struct supervisor_spec *rules = plan->steps[index].spec->supervisor;
     size_t first = plan->count;
     int result = 0;
     for (uint32_t i = 0; i < rules->child_count && result == 0; i++)
@@ -98,6 +123,10 @@ static int plan_children(struct core *core, struct plan *plan, struct node *pare
 
     for (size_t i = first; i < plan->count; i++)
         plan->steps[i].node->marked = plan->steps[i].verb != PLAN_ADD;
+    if (changes_order(parent, plan->steps + first)) {
+        plan->steps[index].reordered = true;
+        plan->steps[index].verb = MAX(plan->steps[index].verb, PLAN_UPDATE);
+    }
     NODE_EACH_CHILD(child, parent) {
         bool stays = child->marked || child->role == ROLE_TASK ||
                      (child->role == ROLE_DYNAMIC && rules->dynamic);
@@ -148,11 +177,9 @@ int core_plan(struct core *core, struct node *supervisor, const struct child_spe
     if (core_is_ending(core))
         return -ESHUTDOWN;
     int result = plan_update(core, plan, supervisor, spec);
-    for (size_t i = 0; i < plan->count && result == 0; i++) {
-        struct plan_step step = plan->steps[i];
-        if (continues_supervisor(&step))
-            result = plan_children(core, plan, step.node, step.spec->supervisor);
-    }
+    for (size_t i = 0; i < plan->count && result == 0; i++)
+        if (continues_supervisor(&plan->steps[i]))
+            result = plan_children(core, plan, i);
     if (result == 0)
         result = claim_names(core, plan);
     if (result < 0)
@@ -243,9 +270,22 @@ static void resettle(struct core *core, struct node *supervisor)
     group->release_due = true;
 }
 
+/* A supervisor that was on its way down anyway loses its dynamic children as usual. */
+static void carry_dynamic_children(struct node *node)
+{
+    if (!node_is_supervising(node))
+        return;
+    NODE_EACH_CHILD(child, node) {
+        child->carried = child->role == ROLE_DYNAMIC;
+        carry_dynamic_children(child);
+    }
+}
+
 static void set_in_motion(struct core *core, const struct plan_step *step)
 {
     struct node *node = step->node;
+    if (step->verb == PLAN_RESTART || step->verb == PLAN_COUPLED)
+        carry_dynamic_children(node);
     if (step->verb == PLAN_RESTART && !node_is_scheduled(node)) {
         node->streak = 0;
         node->not_before = 0;

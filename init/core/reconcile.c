@@ -87,8 +87,8 @@ void node_set_up(struct core *core, struct node *node)
 static void drop_added_children(struct core *core, struct node *supervisor)
 {
     NODE_EACH_CHILD(child, supervisor)
-        if (child->role != ROLE_CONFIGURED && child != supervisor->group->cause &&
-            child != core->root->group->cause)
+        if (child->role != ROLE_CONFIGURED && !child->carried &&
+            child != supervisor->group->cause && child != core->root->group->cause)
             node_retire(core, child);
 }
 
@@ -104,6 +104,9 @@ static void reset_children(struct core *core, struct node *supervisor)
         child->not_before = 0;
         child->was_ready = false;
         node_renew(core, child, 0);
+        if (child->carried)
+            node_queue(core, child);
+        child->carried = false;
     }
 }
 
@@ -148,17 +151,24 @@ static bool reconcile_down(struct core *core, struct node *node, struct action *
     return false;
 }
 
+/* A task that has run out of time gets no more of it. */
+static uint64_t stop_timeout_of(const struct node *node)
+{
+    bool timed_out = node->role == ROLE_TASK && node->last.end == END_START_TIMEOUT;
+    return timed_out ? 0 : node->life_spec->worker->stop_timeout;
+}
+
 void worker_set_stopping(struct core *core, struct node *node)
 {
     node->streak = node_streak(node, core->now);
     node->stop_stage = STOP_ASKED;
     node_set_state(core, node, STATE_STOPPING);
-    node_set_deadline(core, node, time_add(core->now, node->life_spec->worker->stop_timeout));
+    node_set_deadline(core, node, time_add(core->now, stop_timeout_of(node)));
 }
 
 static bool kill_worker(struct core *core, struct node *node, struct action *action)
 {
-    if (core->killing || node->life_spec->worker->stop_timeout) {
+    if (core->killing || stop_timeout_of(node)) {
         core_blame(core, node, 128 + 9);
         if (!core->killing)
             node_notify(core, node, NOTICE_OVERDUE);
@@ -175,12 +185,12 @@ static bool reconcile_worker(struct core *core, struct node *node, struct action
         if (!has_turn_to_stop(core, node))
             return false;
         worker_set_stopping(core, node);
-        if (core->killing || !node->life_spec->worker->stop_timeout)
+        if (core->killing || !stop_timeout_of(node))
             return kill_worker(core, node, action);
         *action = (struct action){ACTION_STOP, node};
         return true;
     }
-    bool overdue = core->now - node->since >= node->life_spec->worker->stop_timeout;
+    bool overdue = core->now - node->since >= stop_timeout_of(node);
     if (node->stop_stage == STOP_ASKED && (overdue || core->killing))
         return kill_worker(core, node, action);
     if (node->stop_stage == STOP_STUCK && core_is_ending(core)) {
@@ -227,7 +237,7 @@ static void reconcile_supervisor(struct core *core, struct node *node)
         drop_added_children(core, node);
         node_ended(core, node, node->last);
         node_down(core, node);
-    } else if (!node->parent && core->exit_when_idle && !node_is_busy(node)) {
+    } else if (!node->parent && core->exit_when_idle && !core->holds && !node_is_busy(node)) {
         supervisor_end_spent(core, node, END_IDLE);
     } else if (has_only_finished_replicas(node)) {
         supervisor_end_spent(core, node, END_SHUT_ITSELF_DOWN);

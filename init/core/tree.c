@@ -40,6 +40,11 @@ struct node *core_find(const struct core *core, const char *name)
     return node_named(core, name, false);
 }
 
+struct node *core_find_retired(const struct core *core, const char *name)
+{
+    return node_named(core, name, true);
+}
+
 void node_set_spec(struct core *core, const struct child_spec **slot, const struct child_spec *spec)
 {
     struct config *old = *slot ? (*slot)->config : NULL;

@@ -152,6 +152,8 @@ static int run_verb(const struct verb *verb, const char **words)
             operands[line.count++] = *words;
             /* What follows a command's first word is the command's own. */
             has_flags &= verb->run != verb_map && (verb->run != verb_add || line.count < 3);
+            /* A key may be any text. */
+            has_flags &= verb->run != verb_route || (words[1] && words[2]);
         } else if (text_equal(*words, "--")) {
             has_flags = false;
         } else if (asks_for_help(*words)) {

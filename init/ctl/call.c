@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define GREETING_PATIENCE (10 * SECOND)
+#define TIMEOUT_SLACK (1 * SECOND)
 #define RETRY_PAUSE (10 * MILLISECOND)
 
 enum {
@@ -129,6 +130,15 @@ static void send_request(struct call *call)
         wait_until(call, POLLOUT, FOREVER);
 }
 
+/* As the listener of a bonsai that has just died does. */
+static bool hangs_up(const struct call *call)
+{
+    char byte;
+    if (wait_until(call, POLLIN, call->retry_until) && recv(call->fd, &byte, 1, MSG_PEEK) <= 0)
+        return console_now() < call->retry_until;
+    return false;
+}
+
 /* False if it is worth trying again. */
 static bool try_once(struct call *call)
 {
@@ -141,6 +151,9 @@ static bool try_once(struct call *call)
         if (console_now() < (call->fd == -EAGAIN ? deadline : is_absent ? call->retry_until : 0))
             return false;
         give_up(call, STATUS_UNREACHABLE, error.text);
+    } else if (call->retry_until && hangs_up(call)) {
+        close(call->fd);
+        return false;
     } else if (!call_next(call, &frame, deadline)) {
         give_up(call, STATUS_UNREACHABLE, "bonsai does not answer");
     } else if (!frame_open(&frame, FRAME_GREETING, &call->head.echo, sizeof call->head.echo,
@@ -170,11 +183,18 @@ static void deliver_request(struct call *call)
         console_sleep(RETRY_PAUSE);
 }
 
+/* A caller with a time limit leaves bonsai a moment to say what it is that timed out. */
+static uint64_t answer_due(const struct call *call, uint64_t otherwise)
+{
+    return call->retry_until ? time_add(MAX(console_now(), call->retry_until), TIMEOUT_SLACK)
+                             : otherwise;
+}
+
 void call_begin(struct call *call, const char *const *words, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         frame_word(&call->words, words[i]);
-    call->greeting_due = time_add(MAX(console_now(), call->retry_until), GREETING_PATIENCE);
+    call->greeting_due = answer_due(call, console_now() + GREETING_PATIENCE);
     deliver_request(call);
 }
 
@@ -202,12 +222,14 @@ static bool more_output_is_here(const struct call *call)
 enum exit_status call_finish(struct call *call)
 {
     CLEANUP(buffer_free) struct buffer out = {0};
-    for (struct frame frame; call_next(call, &frame, FOREVER);) {
+    uint64_t deadline = answer_due(call, FOREVER);
+    for (struct frame frame; call_next(call, &frame, deadline);) {
         if (frame.type == FRAME_OUT)
             buffer_append(&out, frame.body, frame.length);
         if (!more_output_is_here(call))
             console_flush(&out);
     }
+    give_up(call, STATUS_UNREACHABLE, "bonsai does not answer");
     return call_end(call);
 }
 

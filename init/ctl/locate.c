@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <libgen.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,6 +64,9 @@ struct search {
 
 static void consider(struct search *search, const char *name, pid_t pid)
 {
+    /* A killed bonsai's listener outlasts it for a moment. */
+    if (kill(pid, 0) < 0 && errno == ESRCH)
+        return;
     struct error error;
     int fd = search->pid == 1 || search->pid == pid ? -EEXIST : reach(name, pid, &error);
     search->is_busy |= fd == -EAGAIN;

@@ -1,6 +1,7 @@
 /* `restart --rolling`: the client takes the steps, so to interrupt it is to halt the roll. */
 #include "verbs.h"
 
+#include "base/text.h"
 #include "console.h"
 #include "snapshot.h"
 
@@ -20,13 +21,19 @@ static bool is_left_out(const struct node_head *head)
                            head->flags & (NODE_TASK | NODE_SCHEDULED | NODE_RETIRED));
 }
 
-/* Only a failure after `since` counts. */
-static int look_at(const char *name, uint64_t since, struct sighting *sighting)
+static int end_call(struct call *call, struct buffer *why)
 {
-    struct snapshot snapshot = {0};
+    buffer_string(why, buffer_text(&call->error));
+    return call_end(call);
+}
+
+/* Only a failure after `since` counts. */
+static int look_at(const char *name, uint64_t since, struct sighting *sighting, struct buffer *why)
+{
+    struct snapshot snapshot = {.call.is_quiet = true};
     *sighting = (struct sighting){.is_well = true};
     if (!snapshot_take(&snapshot, name, EVERY_LEVEL))
-        return snapshot_free(&snapshot);
+        return end_call(&snapshot.call, why);
     sighting->now = snapshot.summary.now;
     SNAPSHOT_EACH(at, &snapshot) {
         const struct node_head *head = &at.node.head;
@@ -42,25 +49,52 @@ static int look_at(const char *name, uint64_t since, struct sighting *sighting)
     return snapshot_free(&snapshot);
 }
 
-static int restart_and_prove(const char *name)
+static int restart_and_prove(const char *name, struct buffer *why)
 {
-    struct call call = {.head.operation = OP_RESTART};
+    struct call call = {.head.operation = OP_RESTART, .is_quiet = true};
     struct sighting before, ready, after;
-    int status = look_at(name, FOREVER, &before);
+    int status = look_at(name, FOREVER, &before, why);
     if (status != STATUS_DONE)
         return status;
     call_begin(&call, &name, 1);
-    if ((status = call_finish(&call)) != STATUS_DONE ||
-        (status = look_at(name, before.now, &ready)) != STATUS_DONE)
+    for (struct frame frame; call_next(&call, &frame, FOREVER);)
+        call_reject(&call);
+    if ((status = end_call(&call, why)) != STATUS_DONE ||
+        (status = look_at(name, before.now, &ready, why)) != STATUS_DONE)
         return status;
     console_sleep(PROOF);
-    if ((status = look_at(name, before.now, &after)) != STATUS_DONE)
+    if ((status = look_at(name, before.now, &after, why)) != STATUS_DONE)
         return status;
-    if (!after.is_well || after.lives != ready.lives)
-        return console_complain(STATUS_FAILED, "%s did not stay up for 1s%s", name,
-                                after.trouble.text);
+    if (!after.is_well || after.lives != ready.lives) {
+        buffer_format(why, "%s did not stay up for 1s%s", name, after.trouble.text);
+        return STATUS_FAILED;
+    }
     console_print("restarted %s\n", name);
     return STATUS_DONE;
+}
+
+static bool has_left(const char *group, const char *name)
+{
+    struct snapshot snapshot = {.call.is_quiet = true};
+    bool is_missing = snapshot_take(&snapshot, group, 1);
+    if (is_missing)
+        SNAPSHOT_EACH(at, &snapshot)
+            is_missing &= at.node.head.flags & NODE_RETIRED || !text_equal(at.node.name, name);
+    snapshot_free(&snapshot);
+    return is_missing;
+}
+
+/* A child that is scaled away or removed meanwhile is passed over. */
+static int take_step(const char *group, const struct node_record *node)
+{
+    CLEANUP(buffer_free) struct buffer why = {0};
+    int status = restart_and_prove(node->name, &why);
+    if (status == STATUS_DONE || (node->head.depth && has_left(group, node->name)))
+        return STATUS_DONE;
+    console_complain(status, "%s", buffer_text(&why));
+    if (node->head.depth)
+        console_complain(status, "halted at %s; those after it were not touched", node->name);
+    return status;
 }
 
 int restart_rolling(const char *name)
@@ -74,10 +108,8 @@ int restart_rolling(const char *name)
         bool is_group = !head->depth && head->flags & NODE_SUPERVISOR;
         if (is_group && !(head->flags & NODE_LIVE))
             status = console_complain(STATUS_FAILED, "%s is not running", name);
-        else if (is_group || is_left_out(head))
-            continue;
-        else if ((status = restart_and_prove(at.node.name)) != STATUS_DONE && head->depth)
-            console_complain(status, "halted at %s; those after it were not touched", at.node.name);
+        else if (!is_group && !is_left_out(head))
+            status = take_step(name, &at.node);
         if (status != STATUS_DONE)
             break;
     }

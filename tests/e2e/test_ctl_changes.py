@@ -56,7 +56,8 @@ def test_a_subtree(bonsai):
     assert not set(pids(init).values()) & set(before.values())
     init.ctl("stop", "app", check=True)
     assert not init.processes("sleep")
-    assert outcome(init.ctl("start", "b.0")) == (1, "", "bonsaictl: app is not running\n")
+    assert outcome(init.ctl("start", "b.0")) == (
+        1, "", "bonsaictl: app is not running; start it first\n")
     init.ctl("start", "app", check=True)
     init.ctl("stop", "a", "b.1", check=True)
     init.ctl("start", "app", check=True)
@@ -292,3 +293,58 @@ def test_the_example_of_a_task_pool(bonsai):
     done = init.run("sh", "-c", "seq 10 | bonsaictl map --in tasks -j 4 --timeout 30s --retries 2 "
                                 "-- expr {} '*' {}")
     assert outcome(done) == (0, "".join(f"{number ** 2}\n" for number in range(1, 11)), "")
+
+
+@pytest.mark.parametrize("verb", ["start", "restart"])
+@pytest.mark.parametrize("keys", [{}, {"replicas": 2}])
+def test_a_missing_program_is_refused_and_changes_nothing(bonsai, verb, keys):
+    init = start(bonsai, {"children": [
+        sleeper("a"), sleeper("off", autostart=False),
+        {"name": "m", "command": "./nope", "autostart": False, **keys}]})
+    before = pids(init)
+    done = init.ctl(verb, "off", "m")
+    assert done.returncode == 1 and "the program of `./nope` was not found" in done.stderr
+    assert pids(init) == before and nodes(init)["m"]["state"] == "stopped"
+
+
+def test_wait_and_health_agree_on_a_failure_until_it_is_stopped(bonsai):
+    init = start(bonsai, {"children": [
+        sleeper("a"), {"name": "m", "command": "false", "ready": "exit", "autostart": False}]})
+    assert [init.ctl(*words).returncode for words in (["start", "m"], ["health"])] == [1, 1]
+    assert outcome(init.ctl("wait")) == (1, "", "bonsaictl: m exited with status 1\n")
+    init.ctl("stop", "m", check=True)
+    assert nodes(init)["m"]["state"] == "stopped"
+    assert [init.ctl(verb).returncode for verb in ("wait", "health")] == [0, 0]
+
+
+def test_a_child_that_is_being_removed(bonsai):
+    init = start(bonsai, {"dynamic": True})
+    init.ctl("add", "root", "-f", "-", input=json.dumps(slow_to_stop("x")), check=True)
+    assert init.ctl("stop", "z").stderr == "bonsaictl: nothing is named z\n"
+    first = init.popen("bonsaictl", "remove", "x")
+    init.wait_file("stopping")
+    second = init.popen("bonsaictl", "remove", "x")
+    wait_served(init, 2)
+    assert nodes(init, "x")["x"]["state"] == "stopping"
+    for words in ["start", "x"], ["add", "root", "x", "--", "true"]:
+        assert outcome(init.ctl(*words)) == (1, "", "bonsaictl: x is being removed\n")
+    bonsai.write("may-stop", "")
+    assert finish(first) == finish(second) == (0, "", "")
+
+
+def test_a_roll_passes_over_a_replica_that_is_scaled_away(bonsai):
+    init = start(bonsai, {"children": [
+        sleeper("w", replicas=2, ready={"command": "test ! -e hold"})]})
+    hold = bonsai.write("hold", "")
+    rolling = init.popen("bonsaictl", "restart", "--rolling", "w")
+    wait_state(init, "w.0", "starting")
+    init.ctl("scale", "w", "1", check=True)
+    hold.unlink()
+    assert finish(rolling) == (0, "restarted w.0\n", "")
+
+
+def test_a_key_may_look_like_an_option(bonsai):
+    init = start(bonsai, {"children": [sleeper("w", replicas=3)]})
+    for key in "-5", "--help":
+        owner = init.ctl("route", "w", key, check=True).stdout
+        assert owner.startswith("w.") and owner == init.ctl("route", "w", "--", key).stdout

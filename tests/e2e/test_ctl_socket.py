@@ -313,3 +313,23 @@ def test_a_bonsai_that_does_not_answer_is_not_live(bonsai):
     init = start(bonsai, TREE)
     init.signal(signal.SIGSTOP)
     assert outcome(init.ctl("health", "--live")) == (3, "", "bonsaictl: bonsai does not answer\n")
+
+
+@pytest.mark.one_backend
+def test_a_timeout_bounds_the_wait_for_a_bonsai_that_does_not_answer(bonsai):
+    init = start(bonsai, {"children": [sleeper("off", autostart=False)]})
+    wait_served(init, 0)
+    greeted = init.popen("bonsaictl", "wait", "off", "--timeout", "3s")
+    wait_served(init, 1)
+    init.signal(signal.SIGSTOP)
+    silence = (3, "", "bonsaictl: bonsai does not answer\n")
+    assert outcome(init.ctl("wait", "--timeout", "1ms")) == finish(greeted) == silence
+
+
+@pytest.mark.parametrize("end", ["TERM", "KILL"])
+def test_a_bonsai_that_has_just_exited_is_not_taken_for_the_next(bonsai, end):
+    bonsai.write("inner.yaml", TREE)
+    init = bonsai.start(["sleep", "1000"])
+    done = init.run("sh", "-c", "for i in $(seq 15); do bonsai -f inner.yaml >/dev/null 2>&1 & "
+                    f"bonsaictl wait --timeout 1m; echo $?; kill -{end} $!; wait; done")
+    assert done.stdout.split() == ["0"] * 15, done.stderr

@@ -1,12 +1,14 @@
 """`bonsaictl map`: supervised tasks, one for each line of input."""
 
 import os
+import re
 import signal
 import subprocess
 
 import pytest
 
-from control import finish, following, nodes, on_terminal, outcome, sleeper, start, wait_served
+from control import (finish, following, nodes, on_terminal, outcome, sleeper, start, wait_served,
+                     wait_state)
 from harness import SANITIZED, wait_for
 
 TREE = {"intensity": 0, "children": [sleeper("web"), {
@@ -48,7 +50,7 @@ def test_an_item_is_always_one_argument(bonsai):
 def test_input_as_people_save_it(bonsai):
     init = start(bonsai, TREE)
     assert init.ctl("map", "printf", "[%s]", input=b"\xef\xbb\xbfa\r\n\r\n \n b\r\nc").stdout == (
-        b"[a][ b][c]")
+        b"[a][ ][ b][c]")
     assert outcome(init.ctl("map", "false", input="")) == (0, "", "")
 
 
@@ -212,7 +214,7 @@ def test_when_its_supervisor_stops_it_fails_and_keeps_the_output(bonsai):
     init.ctl("stop", "pool", check=True)
     status, stdout, stderr = finish(mapping)
     assert (status, stdout) == (1, "0\n1\n")
-    assert "`1` was stopped" in stderr and stderr.endswith("pool is not running\n")
+    assert "`1` was stopped" in stderr and "pool is not running" in stderr
 
 
 def test_many_at_once_and_few_descriptors(bonsai):
@@ -255,3 +257,63 @@ def test_allow_runs_tasks_as_the_caller(bonsai):
     done = init.run("env", "-C", "private/inside", *caller, "bonsaictl", "map", "--in", "open",
                     "ls", input=".\n")
     assert "cannot enter the directory" in done.stderr and not bonsai.exists("ran")
+
+
+def test_a_task_that_times_out_is_killed_outright(bonsai):
+    init = start(bonsai, {"defaults": {"stop_timeout": "unlimited", "stop_signal": "CONT"},
+                          "dynamic": True})
+    assert outcome(each(init, [2000], "sleep $0", "--timeout", "50ms")) == (
+        1, "", "bonsaictl: the task for `2000` timed out after 50ms\n")
+
+
+def test_an_abandoned_task_can_be_hurried(bonsai):
+    init = start(bonsai, {"defaults": {"stop_timeout": "unlimited", "stop_signal": "CONT"},
+                          "dynamic": True})
+    mapping = begin(init, [2000], "exec sleep $0")
+    init.wait_process("sleep 2000")
+    init.wait_process("bonsaictl map").signal(signal.SIGKILL)
+    finish(mapping)
+    wait_state(init, "task:1", "stopping")
+    init.ctl("signal", "KILL", "task:1", check=True)
+    init.wait_for(lambda: "task:1" not in nodes(init))
+
+
+def test_an_open_pool_keeps_the_tree_from_being_idle(bonsai):
+    init = start(bonsai, {"children": [sleeper("last", restart="temporary")]})
+    mapping = begin(init, [1, 2, 3], f"touch begun; {AWAIT.format('go')}; echo $0 >>ran", "-j1")
+    init.wait_file("begun")
+    init.wait_process("sleep 1000").signal(signal.SIGKILL)
+    wait_state(init, "last", "failed")
+    bonsai.write("go", "")
+    finish(mapping)
+    assert init.wait() == 128 + signal.SIGKILL and bonsai.lines("ran") == ["1", "2", "3"]
+
+
+def test_a_pool_waits_while_its_supervisor_restarts(bonsai):
+    init = start(bonsai, TREE)
+    mapping = begin(init, [2000, 0], "sleep $0; echo $0", "-j1", "--in", "pool")
+    init.wait_process("sleep 2000")
+    init.ctl("restart", "pool", check=True)
+    assert finish(mapping) == (1, "0\n", "bonsaictl: the task for `2000` was stopped\n")
+
+
+@pytest.mark.parametrize("where, mask", [("root", "0077"), ("pool", "0027")])
+def test_a_task_gets_the_umask_of_its_client_or_of_defaults(bonsai, where, mask):
+    done = start(bonsai, TREE).run(
+        "sh", "-c", f"umask 077; echo 1 | bonsaictl map --in {where} sh -c umask")
+    assert outcome(done) == (0, mask + "\n", "")
+
+
+def test_the_progress_bar_makes_way_for_output_through_a_pipe(bonsai):
+    init = start(bonsai, TREE)
+    script = f"echo out$0; {AWAIT.format('end')}"
+    child, screen = on_terminal(
+        init, "sh", "-c", f"seq 1 | bonsaictl map sh -c '{AWAIT.format('go')}; {script}' | cat")
+    wait_for(lambda: " 0/1" in screen.text)
+    bonsai.write("go", "")
+    wait_for(lambda: "out1" in screen.text)
+    # The bar may be back before a slow `cat` writes, but it has first been erased for the line.
+    assert re.search(r"\r\033\[K(out1|\r)", screen.text)
+    bonsai.write("end", "")
+    assert child.wait() == 0
+    screen.close()

@@ -115,3 +115,36 @@ def test_running_tasks_outlive_a_reload(bonsai):
     assert reload(init, tree(sleeper("web"), defaults={"env": {"V": "new"}})).returncode == 0
     bonsai.write("go", "")
     assert finish(mapping) == (0, "old1\nold2\nold3\n", "")
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_dynamic_children_come_back_with_a_coupled_supervisor(bonsai, nested):
+    pool = {"name": "pool", "dynamic": True}
+    later = {"name": "app", "children": [pool]} if nested else pool
+    init = start(bonsai, tree(sleeper("db"), later, strategy="rest_for_one"))
+    init.ctl("add", "pool", "x", "--", "sleep", "1000", check=True)
+    before = pids(init)
+    new = tree(sleeper("db", env={"A": "1"}), later, strategy="rest_for_one")
+    assert reload(init, new).returncode == 0
+    assert changed(before, pids(init)) == ["db", "x"] and all(pids(init).values())
+
+
+def test_a_new_one_shot_that_fails_leaves_the_tree_up(bonsai):
+    init = start(bonsai, tree(sleeper("a")))
+    before = pids(init)
+    done = reload(init, tree(sleeper("a"), {"name": "m", "command": "false", "ready": "exit"}))
+    assert (done.returncode, done.stderr) == (1, "bonsaictl: m exited with status 1\n")
+    assert nodes(init)["m"]["state"] == "failed" and pids(init)["a"] == before["a"]
+
+
+@pytest.mark.parametrize("order, keys, listed", [
+    ("ba", {}, "order of children"), ("ab", {"shutdown_delay": "1ms"}, "shutdown_delay"),
+    ("ab", {"grace_period": "1h"}, "grace_period"),
+    ("ba", {"intensity": "unlimited", "exit_when_idle": False},
+     "intensity, exit_when_idle, order of children")])
+def test_changes_to_the_root_are_listed(bonsai, order, keys, listed):
+    init = start(bonsai, tree(*map(sleeper, "ab")))
+    new = tree(*map(sleeper, order), **keys)
+    for flags in ["--dry-run"], []:
+        assert reload(init, new, *flags).stdout.splitlines()[0] == f"update (root) ({listed})"
+    assert reload(init, new).stdout == "no changes\n"

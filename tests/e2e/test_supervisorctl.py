@@ -145,3 +145,12 @@ def test_without_a_daemon(bonsai):
     init = bonsai.start(["sleep", "1000"])
     assert init.run("supervisorctl", "status").returncode == 4
     assert init.run("supervisorctl", "start", "web").returncode == 7
+    assert [init.run("supervisorctl", action).returncode
+            for action in ("shutdown", "reread", "version")] == [1, 1, 7]
+
+
+def test_version(bonsai):
+    bonsai.link("supervisorctl", "bonsaictl")
+    init = bonsai.start({"dynamic": True})
+    init.ctl("wait", "--timeout", "1m", check=True)
+    assert init.run("supervisorctl", "version", check=True).stdout.startswith("4.2.5+bonsai.")

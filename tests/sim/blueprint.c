@@ -176,6 +176,7 @@ static const struct worker_spec *build_worker(struct config *config, const struc
 {
     struct worker_spec *worker = need(arena_allocate(&config->arena, sizeof *worker));
     worker->success[0] = 1 | (draft->forgiving ? 1 << 3 : 0);
+    worker->success[143 / 64] = draft->forgiving ? 1 << 143 % 64 : 0;
     worker->ready.kind = draft->ready;
     worker->start_timeout = draft->start_timeout;
     worker->stop_timeout = draft->stop_timeout;

@@ -48,8 +48,9 @@ static struct ending observe_end(struct sim *sim, struct node *node)
         return (struct ending){node, end, record->verdict, record->verdict != 0};
     }
     if (event && event->kind == EVENT_EXITED) {
-        bool fine = event->end == END_EXIT && event->status < 64 &&
-                    node->life_spec->worker->success[0] & UINT64_C(1) << event->status;
+        bool fine =
+            event->end <= END_SIGNAL && node->life_spec->worker->success[event->status / 64] &
+                                            UINT64_C(1) << event->status % 64;
         return (struct ending){node, event->end, event->status, !fine};
     }
     if (actor_of(node)->process.killed)
@@ -88,7 +89,11 @@ static bool must_not_be_hidden(const struct ending *ending)
 static enum sequel after_finishing(const struct node *node)
 {
     const struct supervisor_spec *rules = rules_above(node);
-    if (record_of(node)->owed && !record_of(node)->was_ready && node->spec->policy->critical)
+    bool is_awaited = record_of(node->parent)->state == STATE_STARTING;
+    for (const struct link *later = node->sibling.next; later; later = later->next)
+        is_awaited |= rules->order == ORDER_SEQUENTIAL && record_of(node_at(later))->owed;
+    if (is_awaited && record_of(node)->owed && !record_of(node)->was_ready &&
+        node->spec->policy->critical)
         return SEQUEL_SUPERVISOR_GIVES_UP;
     bool last_significant = true, last = true;
     NODE_EACH_CHILD(other, node->parent) {
@@ -266,6 +271,7 @@ void judge_conclusion(struct sim *sim, const struct notice *notice)
         judge_blame(sim, failure);
     record->failure = asked ? 0 : failure;
     record->ended_at = sim->now;
+    record->timed_out = node->role == ROLE_TASK && ending.end == END_START_TIMEOUT;
     record->concluded = record->urgent = true;
 
     if (sequel == SEQUEL_RESTART)

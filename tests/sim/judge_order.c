@@ -130,8 +130,9 @@ static void begin_supervising(struct node *node)
     record_of(node)->restart_count = record_of(node)->forgotten_failure = 0;
     NODE_EACH_CHILD(child, node) {
         struct record *record = record_of(child);
-        if (child->role != ROLE_CONFIGURED)
+        if (child->role != ROLE_CONFIGURED && !record->carried)
             judge_retire(child);
+        record->carried = false;
         record->earliest = record->streak = 0;
         record->was_ready = false;
         judge_renew(child, 0);
@@ -171,6 +172,11 @@ static void become_ready(struct sim *sim, struct node *node)
     }
 }
 
+static uint64_t time_to_stop(const struct node *node)
+{
+    return record_of(node)->timed_out ? 0 : node->life_spec->worker->stop_timeout;
+}
+
 void judge_begin_stopping(struct sim *sim, struct node *node)
 {
     struct record *record = record_of(node);
@@ -181,7 +187,7 @@ void judge_begin_stopping(struct sim *sim, struct node *node)
     if (node->group)
         record->failure = record->verdict;
     else
-        record->kill_at = time_add(sim->now, node->life_spec->worker->stop_timeout);
+        record->kill_at = time_add(sim->now, time_to_stop(node));
 }
 
 static void hear_stopping(struct sim *sim, struct node *node)
@@ -217,7 +223,8 @@ static void go_down(struct sim *sim, struct node *node)
     NODE_EACH_CHILD(child, node) {
         REQUIRE(sim, child, !is_live(child), "a supervisor outlives its children");
         /* One that is named as a cause may stay until the next start. */
-        if (child->role != ROLE_CONFIGURED && child->want == WANT_GONE)
+        if (child->role != ROLE_CONFIGURED && !record_of(child)->carried &&
+            child->want == WANT_GONE)
             judge_retire(child);
     }
     record->ending = record->urgent = false;
@@ -283,7 +290,7 @@ void judge_action(struct sim *sim, const struct action *action)
                 record->state == STATE_STOPPING && (sim->killing || sim->now >= record->kill_at),
                 "KILL waits for the stop_timeout");
         record->killed_at = sim->now;
-        if (sim->killing || node->life_spec->worker->stop_timeout)
+        if (sim->killing || time_to_stop(node))
             judge_blame(sim, 137);
         break;
     case ACTION_FINISH:

@@ -17,11 +17,13 @@ RUNS = "20000"
 MUTANTS = {
     "events.c": [
         ("late facts count", "event->life != node->life ||", ""),
-        ("a signal can be success", "event->end == END_EXIT &&", ""),
+        ("a signal cannot be success", "|| event->end == END_SIGNAL", ""),
+        ("a stop leaves a failure", "|| node->last.failed)", ")"),
         ("leftovers are ignored", "if (!event->lingering)", "if (true)"),
         ("commands work during a shutdown", "if (core_is_ending(core))", "if (false)"),
-        ("a start waits for the delay", "node->not_before = 0;", ""),
-        ("a hurry wakes nobody", "if (core->hurrying)", "if (false)"),
+        ("a start waits for the delay", "node->not_before = 0; node_set_want(core, node, want);",
+         "node_set_want(core, node, want);"),
+        ("a hurry wakes nobody", "if (core->hurrying ||", "if ("),
     ],
     "bounce.c": [
         ("one_for_all acts as rest_for_one", "strategy == STRATEGY_ONE_FOR_ALL ?", "false ?"),
@@ -56,6 +58,7 @@ MUTANTS = {
         ("a one-shot cut short is success", "outcome.failed && work_was_cut_short(node)", "false"),
         ("a missing program is retried", "node->last.end == END_CANNOT_RUN && node->life == 1",
          "false"),
+        ("a failure that holds nobody up is fatal", "&& holds_others_up(node)", ""),
         ("a probe jumps the stop order", "if (!node_is_doomed(node))", "if (true)"),
     ],
     "reconcile.c": [
@@ -67,7 +70,10 @@ MUTANTS = {
         ("doomed readiness counts", "if (!node->stale && !node->condemned)", "if (true)"),
         ("a restarted supervisor keeps its count", "supervisor->group->restarts.count = 0;", ""),
         ("a stuck process blocks the shutdown", "node->stop_stage == STOP_STUCK &&", "false &&"),
-        ("a stuck process is started twice", "&& core_is_ending(core)", ""),
+        ("a stuck process is started twice", "STOP_STUCK && core_is_ending(core)", "STOP_STUCK"),
+        ("a carried child is not woken", "if (child->carried)", "if (false)"),
+        ("a child is carried for ever", "child->carried = false;", ""),
+        ("a late task gets time to stop", "timed_out ? 0", "false ? 0"),
         ("successors do not wait", "node->successor ||", ""),
         ("a live change is lost", "node->life_spec != node->spec && !node->outdated", "false"),
     ],
@@ -83,6 +89,8 @@ MUTANTS = {
     ],
     "plan.c": [
         ("a reload couples nobody", "children[i].verb = PLAN_COUPLED;", ";"),
+        ("a reload drops dynamic children", "carry_dynamic_children(node);", ";"),
+        ("a new order is not listed", "if (step++->node != child)", "if (false)"),
         ("names may clash", "plan->clash ? -EEXIST : 0", "0"),
         ("a reload forgets the scale", "before->replicas == after->replicas", "false"),
         ("an abandoned plan leaks", "node_discard(core, plan->steps[i].node);", ";"),

@@ -109,6 +109,7 @@ static void command(struct sim *sim, struct node *node, enum event_kind kind)
     if (kind == EVENT_REMOVE || (kind == EVENT_STOP && node->role == ROLE_TASK)) {
         judge_retire(node);
     } else if (kind == EVENT_STOP) {
+        record->finished &= !record->failure;
         record->held = !record->finished;
         record->owed = record->due = false;
     } else if (kind == EVENT_START) {
@@ -233,6 +234,10 @@ static void expect_new_spec(struct node *node, const struct child_spec *spec)
 static void expect_motion(const struct plan_step *step, uint32_t plan_number)
 {
     struct node *node = step->node;
+    if (starts_anew(step) || step->verb == PLAN_COUPLED)
+        NODE_EACH_BELOW(each, node)
+            record_of(each)->carried |=
+                each->role == ROLE_DYNAMIC && judge_is_supervising(each->parent);
     if (starts_anew(step)) {
         record_of(node)->earliest = record_of(node)->streak = 0;
         record_of(node)->was_ready = false;

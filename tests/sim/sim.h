@@ -32,6 +32,8 @@ struct record {
     bool ending;                       /* this life must end, in its turn */
     bool urgent;                       /* this life must end now */
     bool owed;                         /* a start in its supervisor's order */
+    bool carried;                      /* over the restart that a reload gave its supervisor */
+    bool timed_out;                    /* a task, which is then killed outright */
     bool concluded, was_ready;
     bool streak_is_unknown; /* it has had a `min_uptime`, whose rules the traces check */
     uint32_t lives, streak;

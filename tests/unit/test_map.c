@@ -21,7 +21,7 @@ static void items_are_the_same_however_the_input_arrives(void **state)
             for (const char *item; items_next(&items, &item) == ITEM_FOUND;)
                 buffer_format(&found, "[%s]", item);
         }
-        assert_string_equal(buffer_text(&found), "[one][ two ][three]");
+        assert_string_equal(buffer_text(&found), "[one][\t][ two ][three]");
         buffer_free(&items.bytes);
     }
 }

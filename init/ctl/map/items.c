@@ -15,7 +15,7 @@ static char *clean_line(struct items *items, char *line, size_t length)
     if (!items->has_begun && text_starts_with(line, BYTE_ORDER_MARK))
         line += strlen(BYTE_ORDER_MARK);
     items->has_begun = true;
-    return line[strspn(line, " \t")] ? line : NULL;
+    return *line ? line : NULL;
 }
 
 enum item_result items_next(struct items *items, const char **item)

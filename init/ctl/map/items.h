@@ -24,7 +24,7 @@ enum item_result {
 
 /*
  * The item is a C string that lasts until `bytes` changes. Of lines, a byte-order mark and a CR at
- * the end are dropped, and blank ones are skipped.
+ * the end are dropped, and empty ones are skipped.
  */
 enum item_result items_next(struct items *items, const char **item);
 

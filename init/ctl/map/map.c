@@ -49,18 +49,20 @@ struct map {
     uint32_t channel_count, streams, busy;
     uint32_t bytes; /* of the tasks on the channels */
     uint64_t submitted;
-    bool needs_input, prints_to_terminal;
+    bool needs_input, prints_to_terminal, prints_to_pipe;
     const char *fault; /* why no more items are taken */
 };
 
 static void put_out(void *context, int fd, const char *bytes, size_t length)
 {
     struct map *map = context;
-    if (length && (fd == STDERR_FILENO || map->prints_to_terminal)) {
+    if (length && (fd == STDERR_FILENO || map->prints_to_terminal || map->prints_to_pipe)) {
         progress_erase(&map->progress);
         map->progress.is_mid_line = bytes[length - 1] != '\n';
     }
     console_write(fd, bytes, length);
+    if (fd == STDOUT_FILENO && map->prints_to_pipe)
+        progress_postpone(&map->progress);
 }
 
 static void hold(struct map *map, struct channel *channel, int fd, const char *bytes, size_t length)
@@ -292,6 +294,13 @@ static bool outputs_are_one(void)
            out.st_dev == err.st_dev && out.st_ino == err.st_ino;
 }
 
+/* Its reader may well write to the terminal that the progress bar is on. */
+static bool stdout_is_pipe(void)
+{
+    struct stat out;
+    return fstat(STDOUT_FILENO, &out) == 0 && (S_ISFIFO(out.st_mode) || S_ISSOCK(out.st_mode));
+}
+
 static int ask_for_pool(struct map *map)
 {
     const char *jobs = map->line->flags[FLAG_JOBS], *retries = map->line->flags[FLAG_RETRIES];
@@ -299,6 +308,8 @@ static int ask_for_pool(struct map *map)
     *head = (struct request_head){.operation = OP_MAP,
                                   .timeout = map->line->timeout,
                                   .flags = map->streams == 1 ? REQUEST_ONE_STREAM : 0};
+    /* To read it is to set it, but we make no files. */
+    head->flags |= umask(0777) << REQUEST_UMASK_SHIFT;
     if (!jobs)
         head->number = MIN(cgroup_cpus(), POOL_MOST_JOBS);
     if ((jobs && !parse_number("-j", jobs, 1, POOL_MOST_JOBS, &head->number)) ||
@@ -343,6 +354,7 @@ int verb_map(const struct command_line *line)
         .collator = {put_out, &map, .is_unordered = line->flags[FLAG_UNORDERED]},
         .streams = outputs_are_one() ? 1 : 2,
         .prints_to_terminal = isatty(STDOUT_FILENO),
+        .prints_to_pipe = stdout_is_pipe(),
     };
     int status = ask_for_pool(&map);
     if (status != STATUS_DONE)

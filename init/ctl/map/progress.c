@@ -39,7 +39,7 @@ static void write_figures(struct buffer *out, const struct progress *progress, u
     }
 }
 
-void progress_draw(struct progress *progress, uint64_t total)
+static void draw(struct progress *progress, uint64_t total, bool is_final)
 {
     uint64_t now = console_now(), elapsed = now - progress->began_at;
     progress->due_at = now + FRAME_TIME;
@@ -57,8 +57,20 @@ void progress_draw(struct progress *progress, uint64_t total)
     for (size_t i = 0; i < width; i++)
         buffer_string(&line, i >= from && i < to ? "█" : "░");
     buffer_string(&line, buffer_text(&figures));
+    buffer_string(&line, is_final ? "\n" : "");
     console_write(STDERR_FILENO, line.data, line.length);
-    progress->is_shown = true;
+    progress->is_shown = !is_final;
+}
+
+void progress_draw(struct progress *progress, uint64_t total)
+{
+    draw(progress, total, false);
+}
+
+void progress_postpone(struct progress *progress)
+{
+    if (progress->is_enabled)
+        progress->due_at = console_now() + FRAME_TIME;
 }
 
 void progress_erase(struct progress *progress)
@@ -71,10 +83,7 @@ void progress_erase(struct progress *progress)
 void progress_end(struct progress *progress, uint64_t total)
 {
     if (progress->is_enabled && progress->done)
-        progress_draw(progress, total);
+        draw(progress, total, true);
     else
         progress_erase(progress);
-    if (progress->is_shown)
-        console_write(STDERR_FILENO, "\n", 1);
-    progress->is_shown = false;
 }

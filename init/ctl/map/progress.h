@@ -19,5 +19,8 @@ void progress_draw(struct progress *progress, uint64_t total);
 /* Before anything else is written to the terminal. */
 void progress_erase(struct progress *progress);
 
+/* Keeps it away for a frame, in which another process may write to the terminal. */
+void progress_postpone(struct progress *progress);
+
 /* Draws it for the last time, and leaves it there. */
 void progress_end(struct progress *progress, uint64_t total);

@@ -12,6 +12,12 @@ enum {
     MOST_WORDS = 256
 };
 
+static int action_version(const struct action_line *line)
+{
+    console_print("4.2.5+bonsai.%s\n", line->programs->snapshot.version);
+    return STATUS_DONE;
+}
+
 static const struct action {
     const char *name;
     action_function *run;
@@ -28,6 +34,7 @@ static const struct action {
     {"update", action_update, "[GROUP...]"},
     {"reload", action_reload, NULL},
     {"shutdown", action_shutdown, NULL},
+    {"version", action_version, NULL},
 };
 
 /* They say how to reach supervisord, and bonsai is found without them. */
@@ -60,6 +67,8 @@ static int act(size_t count, const char *const *words)
     }
     CLEANUP(programs_free) struct programs programs;
     int status = programs_load(&programs);
+    if (status != STATUS_DONE && (action->run == action_shutdown || action->run == action_reread))
+        return LSB_FAILED;
     if (status != STATUS_DONE)
         return action->run == action_status ? LSB_STATUS_UNKNOWN : status;
     return action->run(&(struct action_line){words + 1, count - 1, &programs});

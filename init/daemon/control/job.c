@@ -133,7 +133,7 @@ static enum verdict judge_rise(const struct await *await)
     case LABEL_STOPPED:
         return is_patient && !await->is_implied ? VERDICT_OPEN : at_rest;
     case LABEL_FAILED:
-        return at_rest;
+        return node->want == WANT_FINISHED ? VERDICT_LOST : at_rest;
     case LABEL_STARTING:
     case LABEL_STOPPING:
     case LABEL_WAITING:
@@ -300,13 +300,21 @@ void job_observe(struct control *control, const struct notice *notice)
     }
 }
 
+/* As for `health`, a failure counts against `wait` however long ago it was. */
+static bool is_implied_by(const struct await *await, const struct node *child)
+{
+    if (child->want == WANT_FINISHED)
+        return await->goal == GOAL_READY && child->last.failed;
+    return job_expects_up(child) && !node_is_scheduled(child);
+}
+
 static void await_children(struct job *job)
 {
     /* Children that are supervisors, and up, join the end of this list. */
     LIST_EACH(at, &job->arrived) {
         const struct await *await = CONTAINER_OF(at, struct await, link);
         NODE_EACH_CHILD(child, await->node)
-            if (job_expects_up(child) && !node_is_scheduled(child))
+            if (is_implied_by(await, child))
                 add(job, child, await->goal, true);
     }
     drop_all(&job->arrived);

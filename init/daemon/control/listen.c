@@ -138,8 +138,14 @@ void listen_open(struct daemon *daemon)
 
 void listen_close(struct daemon *daemon)
 {
-    const struct control *control = daemon->control;
+    struct control *control = daemon->control;
     struct stat status;
+    /* A ring keeps the socket open for a moment after we have exited, and callers would queue. */
+    if (control->listener.fd >= 0) {
+        watch_stop(&daemon->loop, &control->listener);
+        timer_stop(&daemon->loop, &control->pause);
+        shutdown(control->listener.fd, SHUT_RDWR);
+    }
     if (control->path && lstat(control->path, &status) == 0 && status.st_ino == control->inode)
         unlink(control->path);
 }

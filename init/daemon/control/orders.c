@@ -2,6 +2,7 @@
 #include "server.h"
 
 #include "../tree/changes.h"
+#include "../tree/setup.h"
 
 #include <errno.h>
 #include <string.h>
@@ -33,17 +34,41 @@ static void refuse(struct client *client, int result, const struct node *node)
                     name);
 }
 
+/* A supervisor's programs are not looked for, since one child may be what makes the next one's. */
+static bool would_start_worker(const struct node *node, enum event_kind kind)
+{
+    if (node->role == ROLE_TASK || (node->group && !node->spec->supervisor->replicated))
+        return false;
+    return kind == EVENT_RESTART ||
+           (kind == EVENT_START && (node->state == STATE_DOWN || node_is_doomed(node)));
+}
+
+/* At its first start a missing program would make its supervisor give up, and end the tree. */
+static bool programs_are_there(struct client *client, struct words names, enum event_kind kind)
+{
+    struct error error;
+    WORDS_EACH(name, &names) {
+        const struct node *node = request_find(client, name);
+        if (would_start_worker(node, kind) && setup_check_programs(node->spec, true, &error) < 0) {
+            client_fail(client, "%s", error.text);
+            return false;
+        }
+    }
+    return true;
+}
+
 void order_wish(struct client *client, struct words words)
 {
-    if (!request_find_all(client, words) || !job_begin(client))
-        return;
     enum event_kind kind = WISHES[client->request.operation].kind;
+    if (!request_find_all(client, words) || !programs_are_there(client, words, kind) ||
+        !job_begin(client))
+        return;
     WORDS_EACH(name, &words) {
-        /* An earlier name may have taken this one out of the tree. */
-        struct node *node = core_find(&client->daemon->core, *name ? name : ROOT_NAME);
-        if (!node)
-            continue;
-        int result = tree_apply(client->daemon, &(struct event){.kind = kind, .node = node});
+        struct node *node = request_find(client, name);
+        /* One that is on its way out has only to be waited for. */
+        int result = node->retired
+                         ? 0
+                         : tree_apply(client->daemon, &(struct event){.kind = kind, .node = node});
         if (result < 0) {
             refuse(client, result, node);
             return;

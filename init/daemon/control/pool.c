@@ -60,6 +60,7 @@ static void pool_free(struct pool *pool)
     }
     control->pool_descriptors -= pool->channel_count * (pool->streams + 1);
     list_remove(&control->pools, &pool->link);
+    core_let_go(&pool->daemon->core);
     setup_drop(pool->daemon, pool->config);
     free(pool);
 }
@@ -141,6 +142,7 @@ static struct pool *pool_make(struct client *client, struct node *supervisor, st
         pool->tasks[i] = (struct task){.spec = *config->root, .pool = pool, .fds = {-1, -1}};
     control->pool_descriptors += count * (streams + 1);
     list_append(&control->pools, &pool->link);
+    core_hold(&client->daemon->core);
     return pool;
 }
 
@@ -248,12 +250,8 @@ static void record_end(struct task *task, const struct node *node)
 {
     struct buffer failure = BUFFER_OVER(task->failure);
     task->may_retry = node->last.failed;
-    if (node->last.end == END_START_TIMEOUT) {
-        buffer_string(&failure, "timed out after ");
-        duration_format(&failure, node->spec->worker->start_timeout);
-    } else if (node->last.failed) {
+    if (node->last.failed)
         report_describe_end(&failure, node);
-    }
     buffer_text(&failure);
 }
 
@@ -289,9 +287,19 @@ static bool will_have_room(const struct pool *pool)
     return false;
 }
 
+static bool supervisor_is_restarting(const struct pool *pool)
+{
+    for (const struct node *node = pool->supervisor; node; node = node->parent)
+        if (node->want != WANT_UP)
+            return false;
+    return !node_is_supervising(pool->supervisor) && !core_is_ending(&pool->daemon->core);
+}
+
 static bool start_task(struct pool *pool, struct task *task)
 {
     struct daemon *daemon = pool->daemon;
+    if (supervisor_is_restarting(pool))
+        return false;
     /* No other child can have a colon in its name. */
     struct buffer name = BUFFER_OVER(task->name);
     buffer_string(&name, "task:");

@@ -72,6 +72,8 @@ static int adapt(struct client *client, struct config *config, struct words word
     spec->policy = &TASK_POLICY;
     config->root = spec;
     make_task_of(config->workers, directory, client->request.timeout);
+    if (config->workers->umask < 0)
+        config->workers->umask = (int)(client->request.flags >> REQUEST_UMASK_SHIFT & 0777);
     int result = setup_prepare(client->daemon, config, error);
     if (result == 0 && client->rank == RANK_GUEST)
         result = confine_as_caller(client, config, error);

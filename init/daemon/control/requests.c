@@ -3,18 +3,21 @@
 
 #include "base/text.h"
 
+#include <string.h>
+
 static const struct {
     request_handler *serve;
     bool for_guests;
+    bool takes_retired; /* it may name a node that is being removed */
 } HANDLERS[OP_COUNT] = {
-    [OP_SNAPSHOT] = {snapshot_serve, false}, [OP_HEALTH] = {health_serve, true},
-    [OP_START] = {order_wish, false},        [OP_STOP] = {order_wish, false},
-    [OP_RESTART] = {order_wish, false},      [OP_REMOVE] = {order_wish, false},
-    [OP_SIGNAL] = {order_signal, false},     [OP_WAIT] = {order_wait, false},
-    [OP_LOGS] = {follow_logs, false},        [OP_EVENTS] = {follow_events, false},
-    [OP_RELOAD] = {order_reload, false},     [OP_ADD] = {order_add, false},
-    [OP_SCALE] = {order_scale, false},       [OP_SHUTDOWN] = {order_shutdown, false},
-    [OP_MAP] = {pool_serve, true},
+    [OP_SNAPSHOT] = {snapshot_serve, false, true}, [OP_HEALTH] = {health_serve, true, false},
+    [OP_START] = {order_wish, false, false},       [OP_STOP] = {order_wish, false, true},
+    [OP_RESTART] = {order_wish, false, false},     [OP_REMOVE] = {order_wish, false, true},
+    [OP_SIGNAL] = {order_signal, false, true},     [OP_WAIT] = {order_wait, false, false},
+    [OP_LOGS] = {follow_logs, false, false},       [OP_EVENTS] = {follow_events, false, false},
+    [OP_RELOAD] = {order_reload, false, false},    [OP_ADD] = {order_add, false, false},
+    [OP_SCALE] = {order_scale, false, false},      [OP_SHUTDOWN] = {order_shutdown, false, false},
+    [OP_MAP] = {pool_serve, true, false},
 };
 
 enum {
@@ -39,21 +42,33 @@ void request_serve(struct client *client, const struct frame *frame)
         HANDLERS[request.head.operation].serve(client, request.words);
 }
 
-struct node *request_find(struct client *client, const char *name)
+static void refuse_name(struct client *client, const char *name)
 {
     struct core *core = &client->daemon->core;
-    struct node *node = *name ? core_find(core, name) : core->root;
-    if (node)
-        return node;
     struct nearest nearest = {.word = name};
     if (client->rank == RANK_OPERATOR)
         NODE_EACH_BELOW(each, core->root)
             if (each->parent && !each->retired)
                 nearest_offer(&nearest, each->spec->name);
-    if (nearest.best)
+    /* Any two names of one letter are close, and have nothing in common. */
+    if (nearest.best && nearest.distance < strlen(nearest.best))
         client_fail(client, "nothing is named %.100s; did you mean %s?", name, nearest.best);
     else
         client_fail(client, "nothing is named %.100s", name);
+}
+
+struct node *request_find(struct client *client, const char *name)
+{
+    struct core *core = &client->daemon->core;
+    struct node *node = core_find(core, name) ?: core_find_retired(core, name);
+    if (!node && (!*name || text_equal(name, "root")))
+        return core->root;
+    if (!node)
+        refuse_name(client, name);
+    else if (node->retired && !HANDLERS[client->request.operation].takes_retired)
+        client_fail(client, "%s is being removed", name);
+    else
+        return node;
     return NULL;
 }
 

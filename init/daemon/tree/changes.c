@@ -2,6 +2,7 @@
 
 #include "../daemon.h"
 #include "../host.h"
+#include "base/text.h"
 #include "setup.h"
 
 #include <errno.h>
@@ -24,7 +25,7 @@ int changes_explain_refusal(struct error *error, int result, const struct node *
     case ENOTCONN:
         while (node->parent && !node_is_supervising(node->parent))
             node = node->parent;
-        return error_set(error, ENOTCONN, "%s is not running", node->spec->name);
+        return error_set(error, ENOTCONN, "%s is not running; start it first", node->spec->name);
     case ENOSPC:
         return error_set(error, ENOSPC, "%s already has its max_children of %u", name,
                          node->spec->supervisor->max_children);
@@ -33,11 +34,35 @@ int changes_explain_refusal(struct error *error, int result, const struct node *
     }
 }
 
+static void list_key(struct buffer *keys, bool differs, const char *key)
+{
+    if (differs)
+        buffer_format(keys, "%s%s", keys->length ? ", " : "", key);
+}
+
+/* Adds to a child's keys those at the top of the file that a reload applies. */
+static enum change list_keys(const struct child_spec *before, const struct child_spec *after,
+                             struct buffer *keys)
+{
+    enum change change = config_compare(before, after, keys);
+    if (!text_equal(after->name, ROOT_NAME))
+        return change;
+    const struct top_spec *a = &before->config->top, *b = &after->config->top;
+    list_key(keys, a->exit_when_idle != b->exit_when_idle, "exit_when_idle");
+    list_key(keys, a->shutdown_delay != b->shutdown_delay, "shutdown_delay");
+    list_key(keys, a->grace_period != b->grace_period && (a->grace_is_given || b->grace_is_given),
+             "grace_period");
+    list_key(keys, a->machine.on_exit != b->machine.on_exit, "machine");
+    return keys->length ? MAX(change, CHANGE_LIVE) : change;
+}
+
 static enum plan_verb compare(const struct child_spec *before, const struct child_spec *after)
 {
     static const enum plan_verb VERBS[] = {
         [CHANGE_NONE] = PLAN_KEEP, [CHANGE_LIVE] = PLAN_UPDATE, [CHANGE_RESTART] = PLAN_RESTART};
-    return VERBS[config_compare(before, after, NULL)];
+    char text[32];
+    struct buffer keys = BUFFER_OVER(text);
+    return VERBS[list_keys(before, after, &keys)];
 }
 
 static const struct child_spec *rescale(void *context, const struct child_spec *group,
@@ -150,7 +175,8 @@ void changes_describe_step(struct buffer *out, const struct plan_step *step)
     } else if (step->verb == PLAN_UPDATE || step->verb == PLAN_RESTART) {
         char text[256];
         struct buffer keys = BUFFER_OVER(text);
-        config_compare(step->node->spec, step->spec, &keys);
+        list_keys(step->node->spec, step->spec, &keys);
+        list_key(&keys, step->reordered, "order of children");
         buffer_format(out, " (%s)", buffer_text(&keys));
     }
 }
@@ -209,6 +235,8 @@ static int add(struct daemon *daemon, struct node *supervisor, struct config *co
         return result;
     result =
         core_add(&daemon->core, daemon->loop.now, supervisor, config->root, ROLE_DYNAMIC, added);
+    if (result == -EEXIST && core_find_retired(&daemon->core, config->root->name))
+        return error_set(error, EEXIST, "%s is being removed", config->root->name);
     if (result == -EEXIST)
         return error_set(error, EEXIST, "the name %s%s is in use", config->root->name,
                          config->root->supervisor ? ", or one below it," : "");
