@@ -1,7 +1,7 @@
 # make faults                      fails each allocation and each system call site in turn
 # make faults FAULTS_FLAGS=--all   the long form; tests/faults/sweep.py --help has the others
 #
-# VARIANT=sanitize works too. The test build has a folder of its own, and the same sources.
+# The test build has a folder of its own, and the same sources.
 
 INJECTING = -s $(PARALLEL) BUILD=$(BUILD)/faults INJECTED=1 SYMBOLS=1
 

@@ -156,7 +156,7 @@ def report_coverage(surveys, verbose):
     for address in sorted(everywhere.keys() - reached):
         function, place = everywhere[address]
         missed[place.partition(":")[0]].append(f"{function}:{place.partition(':')[2]}")
-    print(f"{len(everywhere.keys() & reached)} of {len(everywhere)} sites are reached. Not reached:")
+    print(f"{len(everywhere.keys() & reached)} of {len(everywhere)} sites are reached, and not:")
     for file, sites in sorted(missed.items()):
         print(f"  {file}: {' '.join(sites) if verbose else len(sites)}")
 

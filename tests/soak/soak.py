@@ -6,6 +6,7 @@ import ctypes
 import mmap
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -16,6 +17,7 @@ from processes import read_proc
 
 FULL = {"restart_quota": 100_000, "orphan_quota": 1_000_000, "byte_quota": 10_000_000_000}
 FULL_REUSES, FULL_STOPS = 2_000, 30
+STAGES = 10
 ENDLESS = 2**63
 # Queues and the buffers for half a line are touched only when a reader or a writer is slow.
 MEMORY_SLACK_KB = 512
@@ -68,9 +70,11 @@ class Soak:
         tally = self.tally
         for name, amount in FULL.items():
             setattr(tally, name, int(amount * share))
-        self.wait_for(lambda: tally.restarts >= tally.restart_quota
-                      and tally.orphans >= tally.orphan_quota
-                      and tally.bytes >= tally.byte_quota, "the load to be done")
+        # In steps, so that no wait is long even on a slow machine.
+        for step in range(1, 101):
+            self.wait_for(lambda: 100 * tally.restarts >= step * tally.restart_quota
+                          and 100 * tally.orphans >= step * tally.orphan_quota
+                          and 100 * tally.bytes >= step * tally.byte_quota, "the load to get on")
 
     def use_at_rest(self):
         """Its descriptors and anonymous memory, once its only children are the seven workers."""
@@ -115,11 +119,9 @@ def endure(programs, backend, share):
     began = time.monotonic()
     with soaking(programs, backend, EVERYTHING) as soak:
         uses = []
-        # In small steps, so that no wait is long even on a slow machine.
-        for percent in range(1, 101):
-            soak.work_until(share * percent / 100)
-            if percent % 10 == 0:
-                uses.append(soak.use_at_rest())
+        for stage in range(1, STAGES + 1):
+            soak.work_until(share * stage / STAGES)
+            uses.append(soak.use_at_rest())
         delay, tally = soak.stop_under_load(), soak.tally
     descriptors, memory = zip(*uses)
     print(f"{backend}: {tally.restarts:,} restarts, {tally.orphans:,} orphans, "
@@ -138,8 +140,8 @@ def time_stops(programs, backend, share):
     for _ in range(max(int(FULL_STOPS * share), 1)):
         with soaking(programs, backend, EVERYTHING) as soak:
             delays.append(soak.stop_under_load())
-    print(f"  {len(delays)} more TERMs under load: median {sorted(delays)[len(delays) // 2]:.1f} ms,"
-          f" slowest {max(delays):.1f} ms", flush=True)
+    print(f"  {len(delays)} more TERMs under load: median {statistics.median(delays):.1f} ms, "
+          f"slowest {max(delays):.1f} ms", flush=True)
     return max(delays)
 
 

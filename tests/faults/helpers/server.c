@@ -32,12 +32,13 @@ static void answer(int client)
 int main(void)
 {
     struct pollfd listener = {.fd = getenv("LISTEN_FDS") ? 3 : -1, .events = POLLIN};
+    const char *notify_socket = getenv("NOTIFY_SOCKET");
     if (write(STDOUT_FILENO, "serving\n", 8) < 0)
         return 1;
     for (;;) {
         close(open("flag", O_WRONLY | O_CREAT | O_TRUNC, 0666));
-        if (getenv("NOTIFY_SOCKET"))
-            notify(getenv("NOTIFY_SOCKET"));
+        if (notify_socket)
+            notify(notify_socket);
         if (poll(&listener, 1, 50) > 0)
             answer(accept(listener.fd, NULL, NULL));
     }
