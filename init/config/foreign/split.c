@@ -124,7 +124,7 @@ struct doc *split_environment(struct builder *builder, struct value value)
         if (separator && !text_equal(separator, ",") && !text_equal(separator, ";"))
             build_warn(builder, origin,
                        "environment: the value of %s is cut short, as in supervisord; quote it",
-                       name);
+                       value_written(value.source) ? "a variable" : name);
     }
     return map;
 }
