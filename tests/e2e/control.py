@@ -86,8 +86,10 @@ def on_terminal(init, *command, columns=80, rows=24, env=None):
 def wait_served(init, count):
     """Until bonsai has that many clients, and has read a request from each."""
     def settled():
-        held = init.process.descriptors
-        if sum(target.startswith("socket:") for target in held.values()) != count + 1:
+        # Only streams count: a probe's helper process has a socket of another type.
+        rows = map(str.split, read_proc(init.pid, "net/unix").splitlines()[1:])
+        streams = {f"socket:[{row[6]}]" for row in rows if row[4] == "0001"}
+        if sum(target in streams for target in init.process.descriptors.values()) != count + 1:
             return False
         # It holds a client's pidfd from when it accepts until the request has come.
         details = "".join(read_proc(init.pid, f"fdinfo/{fd}") for fd in init.process.descriptors)
