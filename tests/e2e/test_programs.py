@@ -32,8 +32,10 @@ def test_check_looks_for_every_program(bonsai, keys):
 
 @pytest.mark.one_backend
 def test_check_warns_of_a_missing_directory(bonsai):
-    init = bonsai.run(tree({"name": "a", "command": "true", "directory": "/nope"}), "--check")
+    worker = {"name": "a", "command": "true", "directory": "/nope", "log": {"file": "/no/log"}}
+    init = bonsai.run(tree(worker), "--check")
     assert init.status == 0 and "there is no directory /nope" in init.stderr
+    assert init.stderr.count("there is no folder for /no/log") == 1
 
 
 @pytest.mark.parametrize("what", [["./script"], tree({"name": "a", "command": "./script"})])

@@ -2,7 +2,10 @@
 
 #include "../tree/setup.h"
 #include "base/outline.h"
+#include "base/text.h"
 
+#include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -65,12 +68,24 @@ static void draw(struct buffer *out, const struct child_spec *spec, size_t width
              last | (uint64_t)(i + 1 == count) << (depth + 1));
 }
 
-/* A warning, since an earlier child may make it. */
+static void check_log_folder(const struct log_spec *log)
+{
+    char path[PATH_MAX];
+    if (log->file.value && snprintf(path, sizeof path, "%s", log->file.value) > 0 &&
+        access(dirname(path), F_OK) < 0)
+        fprintf(stderr, "bonsai: warning: there is no folder for %s\n", log->file.written);
+}
+
+/* Warnings, since a volume or an earlier child may bring them. */
 static void check_directories(const struct config *config)
 {
-    for (const struct worker_spec *spec = config->workers; spec; spec = spec->next)
+    for (const struct worker_spec *spec = config->workers; spec; spec = spec->next) {
         if (spec->directory.value && access(spec->directory.value, F_OK) < 0)
             fprintf(stderr, "bonsai: warning: there is no directory %s\n", spec->directory.written);
+        check_log_folder(&spec->log);
+        if (!text_equal(spec->stderr_log.file.value, spec->log.file.value))
+            check_log_folder(&spec->stderr_log);
+    }
 }
 
 int inspect_check(struct config *config, struct buffer *out, struct error *error)
