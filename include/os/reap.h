@@ -24,6 +24,9 @@ int reap_pid(pid_t pid, struct reaped *reaped);
 /* Linear in the number of children. -ECHILD means that there are none at all. */
 int reap_any(struct reaped *reaped);
 
+/* Whether the child has ended, and only waits to be collected. */
+bool reap_is_due(pid_t pid);
+
 /* Reports a child that has been stopped, once, and collects nothing. */
 int reap_stop(pid_t pid, struct reaped *reaped);
 

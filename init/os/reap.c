@@ -35,6 +35,12 @@ int reap_any(struct reaped *reaped)
     return collect(P_ALL, 0, WEXITED, reaped);
 }
 
+bool reap_is_due(pid_t pid)
+{
+    struct reaped reaped;
+    return collect(P_PID, (id_t)pid, WEXITED | WNOWAIT, &reaped) > 0;
+}
+
 int reap_stop(pid_t pid, struct reaped *reaped)
 {
     return collect(P_PID, (id_t)pid, WSTOPPED, reaped);

@@ -123,7 +123,8 @@ static bool owns(const struct daemon *daemon, const struct worker *worker, pid_t
 static void examine_child(void *context, pid_t child)
 {
     struct daemon *daemon = context;
-    if (process_find(&daemon->processes, child))
+    /* In a flood of orphans most are dead already, and their own children are further down. */
+    if (process_find(&daemon->processes, child) || reap_is_due(child))
         return;
     struct family_traces traces = {.marker = family_marker(child)};
     if (!traces.marker)
