@@ -123,9 +123,13 @@ static bool owns(const struct daemon *daemon, const struct worker *worker, pid_t
 static void examine_child(void *context, pid_t child)
 {
     struct daemon *daemon = context;
-    /* In a flood of orphans most are dead already, and their own children are further down. */
-    if (process_find(&daemon->processes, child) || reap_is_due(child))
+    if (process_find(&daemon->processes, child))
         return;
+    /* In a flood of orphans most are dead already, and their own children are further down. */
+    if (reap_is_due(child)) {
+        daemon->tree.leftovers.saw_dead = true;
+        return;
+    }
     struct family_traces traces = {.marker = family_marker(child)};
     if (!traces.marker)
         traces = family_find_traces(child);
@@ -203,4 +207,8 @@ void leftovers_look(struct daemon *daemon)
         }
         conclude(daemon, worker);
     }
+    /* So that a new life does not find the last one's remains. */
+    if (leftovers->saw_dead)
+        processes_sweep(daemon);
+    leftovers->saw_dead = false;
 }

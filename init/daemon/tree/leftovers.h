@@ -19,6 +19,7 @@ struct leftovers {
     int pid_counter;
     bool can_search;
     bool look_due;
+    bool saw_dead; /* in this look */
 };
 
 int leftovers_open(struct leftovers *leftovers);
