@@ -17,9 +17,9 @@ enum plan_verb {
 
 struct plan_step {
     enum plan_verb verb;
+    bool reordered; /* the children that it keeps change places */
     struct node *node;
     const struct child_spec *spec; /* the new one; NULL for a removal */
-    bool reordered;                /* the children that it keeps change places */
 };
 
 struct plan {

@@ -16,7 +16,7 @@ static int add_step(struct plan *plan, enum plan_verb verb, struct node *node,
         plan->steps = steps;
         plan->capacity = capacity;
     }
-    plan->steps[plan->count++] = (struct plan_step){verb, node, spec, false};
+    plan->steps[plan->count++] = (struct plan_step){.verb = verb, .node = node, .spec = spec};
     return 0;
 }
 
