@@ -98,6 +98,30 @@ def test_control_alt_delete_stops_a_writable_root_disk_cleanly(machine):
     assert machine.root_disk.read("/saved") == "web saved\n"
 
 
+def test_fstab_options_a_bound_file_and_a_swap_file(machine):
+    disk = Disk(machine.folder / "data.img")
+    machine.write("/etc/motd", "bound file\n")
+    machine.write("/look", """\
+        #!/bin/sh -e
+        cat /srv/motd
+        dd if=/dev/zero "of=/data/my swap" bs=1M count=1
+        mkswap "/data/my swap"
+        swapon "/data/my swap"
+    """)
+    assert machine.run("""
+        machine:
+          modules: [virtio_pci, virtio_blk]
+          mounts:
+            - {source: /dev/vda, target: /data, options: "auto,nouser,nofail,_netdev,x-note=1"}
+            - {source: LABEL=spare, target: /spare, type: ext4, options: nofail}
+            - {source: /etc/motd, target: /srv/motd, options: "bind,ro"}
+        children: [{name: look, command: /look, ready: exit}]
+    """, options=disk.as_virtio()) == 0
+    assert re.search("warning: .* cannot mount /spare: name the device", machine.console)
+    assert "bound file" in machine.console
+    disk.assert_clean()
+
+
 def test_a_read_only_root_disk(machine):
     machine.write("/etc/resolv.conf", "")
     machine.write("/look", """\
