@@ -24,5 +24,5 @@ size_t descriptors_raise_limit(struct rlimit *original);
  */
 void descriptors_grow(int any_fd, size_t count);
 
-/* Closes every descriptor from `first` up but these two, either of which may be -1. */
-void descriptors_keep_only(int first, int kept, int also_kept);
+/* Closes every descriptor from `first` up but these, of which any may be -1. */
+void descriptors_keep_only(int first, const int *kept, size_t count);

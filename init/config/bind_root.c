@@ -64,7 +64,8 @@ bool bind_root(struct binder *binder, const struct doc *root)
                            root->null ? "the file is empty" : "the file is not a map of keys");
     if (!bind_collect(binder, root, PLACE_ROOT, &given))
         return false;
-    if (!given.of[KEY_CHILDREN] && !given.of[KEY_DYNAMIC] && !given.of[KEY_INCLUDE])
+    if (!given.of[KEY_CHILDREN] && !given.of[KEY_DYNAMIC] && !given.of[KEY_INCLUDE] &&
+        !doc_find(root, "machine"))
         return binder_fail(binder, root->origin, "the file has no `children`");
     child->name = ROOT_NAME;
     child->config = binder->config;

@@ -121,6 +121,14 @@ static int spawn_command(struct daemon *daemon, struct spawn *spawn)
     return process_start(daemon, &command->process, &COMMAND, spawn);
 }
 
+/* When wrapping, these are all that we have opened so far. It is quicker than a look at /proc. */
+static void close_all_but_our_own(const struct daemon *daemon)
+{
+    const int own[] = {daemon->signals.fd, daemon->command.terminal,
+                       daemon->command.process.pidfd.fd};
+    descriptors_keep_only(STDERR_FILENO + 1, own, COUNT_OF(own));
+}
+
 void command_start(struct daemon *daemon)
 {
     struct command *command = &daemon->command;
@@ -137,7 +145,7 @@ void command_start(struct daemon *daemon)
     if (daemon->options->wrap.close_descriptors && daemon_has_tree(daemon))
         tree_close_inherited(daemon);
     else if (daemon->options->wrap.close_descriptors)
-        descriptors_keep_only(STDERR_FILENO + 1, command->terminal, command->process.pidfd.fd);
+        close_all_but_our_own(daemon);
     /* A tree still needs its folder, for relative paths. */
     if (daemon->options->wrap.leave_directory && !daemon_has_tree(daemon))
         (void)!chdir("/");

@@ -122,7 +122,7 @@ pid_t process_fork(struct daemon *daemon, struct process *process, const struct 
         return -errno;
     /* Its copies would keep our pipes and connections open for as long as it is blocked. */
     if (pid == 0)
-        descriptors_keep_only(0, kept_fd, -1);
+        descriptors_keep_only(0, &kept_fd, 1);
     else
         admit(daemon, process, kind, pid, -1);
     return pid;

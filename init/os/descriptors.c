@@ -76,20 +76,25 @@ static void note_highest(void *context, int fd)
     *(int *)context = MAX(*(int *)context, fd);
 }
 
-static bool close_between(int first, int end)
+static void close_between(int first, int end)
 {
-    return first >= end || raw_syscall(SYS_close_range, first, end - 1, 0) == 0;
-}
-
-void descriptors_keep_only(int first, int kept, int also_kept)
-{
-    int lower = MIN(kept, also_kept), upper = MAX(kept, also_kept);
-    if (close_between(first, lower) && close_between(MAX(first, lower + 1), upper) &&
-        close_between(MAX(first, upper + 1), INT_MAX))
+    if (first >= end || raw_syscall(SYS_close_range, first, end - 1, 0) == 0)
         return;
     int highest = SEARCHED_WITHOUT_PROC;
     files_each_number("/proc/self/fd", note_highest, &highest);
-    for (int fd = first; fd <= highest; fd++)
-        if (fd != kept && fd != also_kept)
-            close(fd);
+    for (int fd = first; fd < end && fd <= highest; fd++)
+        close(fd);
+}
+
+void descriptors_keep_only(int first, const int *kept, size_t count)
+{
+    for (;;) {
+        int next = INT_MAX;
+        for (size_t i = 0; i < count; i++)
+            next = kept[i] >= first ? MIN(next, kept[i]) : next;
+        close_between(first, next);
+        if (next == INT_MAX)
+            return;
+        first = next + 1;
+    }
 }

@@ -113,12 +113,13 @@ enum peer_standing peer_standing(pid_t pid)
         return PEER_UNSURE;
     long own_mode = field_of(status, "\nSeccomp:");
     long own_filters = field_of(status, "\nSeccomp_filters:");
+    long own_pledge = field_of(status, "\nNoNewPrivs:");
     if (!read_file(pid, "status", status, sizeof status))
         return PEER_UNSURE;
     long mode = field_of(status, "\nSeccomp:"), filters = field_of(status, "\nSeccomp_filters:");
     bool cut_short = (mode < 0 && own_mode >= 0) || (filters < 0 && own_filters >= 0);
     if (cut_short || mode > own_mode || filters > own_filters ||
-        (own && is_in_lower_namespace(pid)))
+        field_of(status, "\nNoNewPrivs:") > own_pledge || (own && is_in_lower_namespace(pid)))
         return PEER_LESSER;
     /* Before Linux 5.9 filters are not counted. */
     return mode > 0 && filters < 0 ? PEER_UNSURE : PEER_EQUAL;

@@ -99,3 +99,7 @@ def test_wrapping_opens_no_socket_and_leaves_the_environment_alone(bonsai):
 def test_options_end_at_the_first_other_word(bonsai, before):
     init = bonsai.run([*before, "printf", "%s,", "-f", "--help", "--", ""])
     assert (init.status, init.stdout, init.stderr) == (0, "-f,--help,--,,", "")
+
+
+def test_a_file_may_only_prepare_a_machine_for_the_command(bonsai):
+    assert bonsai.run("machine: {hostname: twig}", "--", "sh", "-c", "exit 7").status == 7

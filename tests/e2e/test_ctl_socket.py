@@ -183,7 +183,7 @@ def answers_to(bonsai, keys, through=(), **options):
 @pytest.mark.parametrize("setup", [None, NO_PROC])
 @pytest.mark.parametrize("keys", [
     pytest.param({"user": "4321"}, marks=pytest.mark.root), {"capabilities": ["chown"]},
-    {"seccomp": {"deny": ["mount"]}}], ids=str)
+    {"seccomp": {"deny": ["mount"]}}, {"no_new_privileges": True}], ids=str)
 def test_a_caller_that_holds_less_gets_only_health(bonsai, keys, setup):
     assert answers_to(bonsai, keys, setup=setup) == "healthy\ncount 1\nstop 1\n"
 

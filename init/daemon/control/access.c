@@ -27,7 +27,7 @@ static bool confines_user(const struct child_spec *spec, uid_t uid)
     const struct confinement_spec *asked = &spec->worker->confinement;
     const struct identity *identity = confinement_identity(spec->worker->setup->confinement);
     return (identity ? identity->uid : geteuid()) == uid &&
-           (asked->seccomp.kind != SECCOMP_NONE ||
+           (asked->seccomp.kind != SECCOMP_NONE || asked->no_new_privileges ||
             asked->capabilities_kind == CAPABILITIES_EXACTLY);
 }
 
