@@ -44,7 +44,7 @@ def bonsai_running(trial: Trial, text: str) -> Command:
 
 
 def _bonsai(trial: Trial) -> Command:
-    _need_descriptors(2 * trial.tree.size * trial.tree.is_captured)
+    _need_descriptors(4 * trial.tree.size * trial.tree.is_captured)
     return bonsai_running(trial, bonsai_yaml(trial))
 
 

@@ -148,3 +148,14 @@ def test_changes_to_the_root_are_listed(bonsai, order, keys, listed):
     for flags in ["--dry-run"], []:
         assert reload(init, new, *flags).stdout.splitlines()[0] == f"update (root) ({listed})"
     assert reload(init, new).stdout == "no changes\n"
+
+
+def test_only_the_pid_file_that_was_written_is_removed(bonsai):
+    children = [{"name": "a", "command": "sleep 1000"}]
+    bonsai.write("theirs", "precious")
+    init = bonsai.start({"pid_file": "ours", "children": children})
+    init.wait_process("sleep 1000")
+    bonsai.write("bonsai.yaml", {"pid_file": "theirs", "children": children})
+    init.ctl("reload", check=True)
+    assert init.stop() == 0
+    assert bonsai.read("theirs") == "precious" and not (bonsai.dir / "ours").exists()

@@ -225,6 +225,8 @@ static void write_pid_file(struct daemon *daemon, const char *path)
     int result = files_write(path, O_CREAT | O_NOFOLLOW, out.data, out.length);
     if (result < 0)
         log_message(daemon->log, "warning: cannot write %s: %s", path, strerror(-result));
+    else
+        daemon->tree.pid_file = arena_string(&daemon->tree.arena, path);
 }
 
 int tree_open(struct daemon *daemon, struct error *error)
@@ -260,8 +262,8 @@ void tree_close(struct daemon *daemon)
     struct tree *tree = &daemon->tree;
     control_close(daemon);
     sockets_close(daemon);
-    if (daemon_has_tree(daemon) && tree->config->top.pid_file)
-        unlink(tree->config->top.pid_file);
+    if (tree->pid_file)
+        unlink(tree->pid_file);
     if (!tree->cgroups)
         return;
     NODE_EACH_BELOW(node, daemon->core.root)
