@@ -30,7 +30,7 @@ VARIANT_CFLAGS = -specs=$(SYSROOT)/musl.specs $(OPTIMIZE) $(TUNE_$(ARCH)) -flto=
 # in a file of init/os/ that only the libraries use.
 VARIANT_LDFLAGS := -static -no-pie -Wl,--gc-sections,-z,noseparate-code,-z,norelro \
                    -L$(SYSROOT)/lib -Wl,-u,__snprintf_chk,-u,iswalpha \
-                   $(if $(SYMBOLS),,-s -T scripts/make/discard.ld)
+                   -T scripts/make/layout.ld $(if $(SYMBOLS),,-s -T scripts/make/discard.ld)
 else ifdef CROSS
 $(error Only the release variant can be built for another ARCH)
 else ifeq ($(VARIANT),glibc)

@@ -23,7 +23,8 @@ static int describe(const struct options *options, struct buffer *out, struct er
     return result;
 }
 
-int inspect(const struct options *options)
+/* Not inlined, or every start would touch the stack that this needs. */
+__attribute__((noinline)) int inspect(const struct options *options)
 {
     CLEANUP(buffer_free) struct buffer out = {0};
     struct error error;

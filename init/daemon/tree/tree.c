@@ -110,7 +110,7 @@ static bool command_is_due(const struct daemon *daemon)
            daemon->shutdown.phase == PHASE_RUNNING && daemon->core.root->state == STATE_UP;
 }
 
-void tree_step(struct daemon *daemon)
+__attribute__((noinline)) void tree_step(struct daemon *daemon)
 {
     if (daemon->tree.leftovers.look_due)
         leftovers_look(daemon);
@@ -229,7 +229,8 @@ static void write_pid_file(struct daemon *daemon, const char *path)
         daemon->tree.pid_file = arena_string(&daemon->tree.arena, path);
 }
 
-int tree_open(struct daemon *daemon, struct error *error)
+/* Not inlined, or wrapping a command would touch the stack that this needs. */
+__attribute__((noinline)) int tree_open(struct daemon *daemon, struct error *error)
 {
     struct tree *tree = &daemon->tree;
     struct host host;
