@@ -7,6 +7,7 @@
 #include "os/reap.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -16,6 +17,10 @@
 /* Without a tree there are a handful of descriptors, though they may come after inherited ones. */
 enum {
     FEW_DESCRIPTORS = 64
+};
+
+enum {
+    MOMENT_MS = 5
 };
 
 static int choose_backend(enum loop_choice *choice, struct error *error)
@@ -80,6 +85,20 @@ static void become_parent(struct daemon *daemon)
         log_message(daemon->log, "not PID 1 and not a subreaper (-s), so orphans go elsewhere");
 }
 
+/*
+ * To set a backend up and tear it down is a sixth of all that wrapping costs, so a command gets a
+ * moment in which to end, and leave nothing behind, without one.
+ */
+static bool is_over_at_once(struct daemon *daemon)
+{
+    if (poll(&(struct pollfd){.fd = daemon->signals.fd, .events = POLLIN}, 1, MOMENT_MS) <= 0)
+        return false;
+    loop_tick(&daemon->loop);
+    signals_take(daemon);
+    shutdown_step(daemon);
+    return daemon->shutdown.phase == PHASE_WRITING && log_finish(daemon->log);
+}
+
 /* Not inlined, so that its frames are among those that memory_trim gives back. */
 __attribute__((noinline)) static int start(struct daemon *daemon, struct error *error)
 {
@@ -93,9 +112,11 @@ __attribute__((noinline)) static int start(struct daemon *daemon, struct error *
     if ((result = prepare_loop(daemon, error)) < 0)
         return result;
     become_parent(daemon);
-    /* A wrapped command goes first: the backend is set up while it execs. */
-    if (mode == MODE_WRAP)
+    if (mode == MODE_WRAP) {
         command_start(daemon);
+        if (!daemon->options->verbose && is_over_at_once(daemon))
+            return 0;
+    }
     if ((result = attach_backend(daemon, choice, error)) < 0)
         return result;
     if (daemon->in_machine)
