@@ -21,7 +21,7 @@ struct tree {
     struct list unspawned; /* workers that wait for room among the spawns in flight */
     struct leftovers leftovers;
     struct cgroups *cgroups;
-    const char *pid_file; /* the one that was written, whatever a reload has said since */
+    const char *pid_file;    /* the one that was written, whatever a reload has said since */
     struct config *released; /* freed when the step is over, since the log may still name them */
     uint64_t forwarded;      /* the signals that some worker may want */
     size_t descriptor_room;
