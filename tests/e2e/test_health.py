@@ -24,6 +24,7 @@ def start_probing(bonsai, health, **options):
 
 def test_a_frozen_nginx_is_replaced(bonsai):
     bonsai.write("nginx.conf", """
+        user root; # a user namespace has nobody else
         daemon off; master_process off; pid nginx.pid; error_log stderr;
         events {}
         http {

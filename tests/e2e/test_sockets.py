@@ -37,7 +37,9 @@ def refusal(bonsai, *listen, **options):
 
 
 def test_a_killed_gunicorn_refuses_no_connection(bonsai):
-    init = bonsai.start(["-v", "-f", REPOSITORY / "conf/sockets.yaml"])
+    # A gunicorn worker that is still booting misses TERM, and its master waits this long for it.
+    init = bonsai.start(["-v", "-f", REPOSITORY / "conf/sockets.yaml"],
+                        env={"GUNICORN_CMD_ARGS": "--graceful-timeout 2"})
     init.wait_stderr("web is ready")
     load = bonsai.write("load.py", """
         import os, socket
