@@ -156,8 +156,9 @@ class Bonsai:
         for init in self.inits:
             init.close()
         texts = [path.read_text() for path in self.dir.glob(".sanitizer.*")]
-        # The leak checker needs ptrace, which a confined process is denied.
-        reports = "".join(text for text in texts if "ERROR" in text or "ptrace" not in text)
+        # The rest are the leak checker's notes that it could not look: at a confined process,
+        # which is denied ptrace, or at one that was killed above just as it was exiting.
+        reports = "".join(text for text in texts if "ERROR" in text or "runtime error" in text)
         shutil.rmtree(self.dir, ignore_errors=True)
         assert not reports, reports
 
