@@ -1,5 +1,5 @@
 /* Cron lines, and when they are next due. The input is a time, a zone, and then the line. */
-#include "../../init/daemon/cron.h"
+#include "../../init/daemon/schedule/cron.h"
 #include "files.h"
 
 #include <time.h>

@@ -1,4 +1,4 @@
-#include "../../init/daemon/cron.h"
+#include "../../init/daemon/schedule/cron.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 /* Runs schedule.c against doubles of the wall clock, its timer and the tree. */
 #include "../../init/daemon/daemon.h"
-#include "../../init/daemon/schedule.h"
+#include "../../init/daemon/schedule/schedule.h"
 
 #include <errno.h>
 #include <setjmp.h>

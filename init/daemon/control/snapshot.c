@@ -2,7 +2,7 @@
 #include "server.h"
 
 #include "../probes/monitor.h"
-#include "../schedule.h"
+#include "../schedule/schedule.h"
 #include "../tree/report.h"
 
 #include <unistd.h>

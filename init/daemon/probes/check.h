@@ -1,7 +1,7 @@
 /* One try at a time of a tcp, http, command or file probe. Nothing here waits or allocates. */
 #pragma once
 
-#include "../endpoint.h"
+#include "../sockets/endpoint.h"
 #include "../tree/worker.h"
 #include "http.h"
 

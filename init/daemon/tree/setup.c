@@ -1,7 +1,7 @@
 #include "setup.h"
 
 #include "../daemon.h"
-#include "../sockets.h"
+#include "../sockets/sockets.h"
 #include "base/text.h"
 #include "os/cgroup.h"
 

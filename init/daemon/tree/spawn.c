@@ -3,7 +3,7 @@
 #include "../daemon.h"
 #include "../listeners.h"
 #include "../probes/monitor.h"
-#include "../sockets.h"
+#include "../sockets/sockets.h"
 #include "os/cgroup.h"
 #include "os/family.h"
 #include "setup.h"

@@ -3,7 +3,7 @@
 #include "../daemon.h"
 #include "../listeners.h"
 #include "../probes/monitor.h"
-#include "../schedule.h"
+#include "../schedule/schedule.h"
 #include "base/text.h"
 #include "os/cgroup.h"
 #include "report.h"

@@ -1,7 +1,7 @@
 /* Tells the core when a scheduled worker is due. */
 #pragma once
 
-#include "tree/worker.h"
+#include "../tree/worker.h"
 
 int schedule_reserve(struct daemon *daemon, struct worker *worker, const struct worker_spec *spec);
 void schedule_free(struct daemon *daemon, struct worker *worker);

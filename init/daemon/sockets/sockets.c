@@ -1,9 +1,9 @@
 #include "sockets.h"
 
+#include "../daemon.h"
+#include "../tree/setup.h"
 #include "base/text.h"
-#include "daemon.h"
 #include "socket_bind.h"
-#include "tree/setup.h"
 
 #include <errno.h>
 #include <fcntl.h>

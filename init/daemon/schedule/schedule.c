@@ -1,8 +1,8 @@
 /* `every` uses the loop's timers. Cron lines share one timer on the wall clock. */
 #include "schedule.h"
 
+#include "../daemon.h"
 #include "cron.h"
-#include "daemon.h"
 
 #include <errno.h>
 #include <limits.h>

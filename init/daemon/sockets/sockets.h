@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "tree/worker.h"
+#include "../tree/worker.h"
 
 /* Fills spec->setup->sockets. */
 int sockets_hold(struct daemon *daemon, const struct worker_spec *spec, struct arena *arena,
