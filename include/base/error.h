@@ -6,6 +6,8 @@
 
 #include "base/macros.h"
 
+#include <stdarg.h>
+
 struct error {
     char text[768];
 };
@@ -25,6 +27,8 @@ int error_system(struct error *error, int code, const char *format, ...) PRINTF_
 
 /* "FILE:LINE:COLUMN: ...". Returns -EINVAL. */
 int error_at(struct error *error, struct origin origin, const char *format, ...) PRINTF_LIKE(3, 4);
+int error_vat(struct error *error, struct origin origin, const char *format, va_list arguments)
+    PRINTF_LIKE(3, 0);
 
 /* Returns -ENOMEM. */
 int error_no_memory(struct error *error);

@@ -13,6 +13,9 @@ const char *text_base_name(const char *path);
 /* A whole decimal number within the range, with nothing around it. */
 bool text_to_integer(const char *text, int64_t lowest, int64_t highest, int64_t *value);
 
+/* true, yes, on or 1, or their opposites, in any letter case. */
+bool text_to_boolean(const char *text, bool *value);
+
 /* The same on every machine and in every release: `bonsaictl route` depends on that. */
 uint32_t text_hash(const char *text);
 

@@ -28,4 +28,3 @@ bool decimal_parse(const char *text, double *value);
 
 /* Bytes, or "64K", "10MB", "1.5GiB". Every suffix is a power of 1024, as in Docker. */
 bool size_parse(const char *text, uint64_t *size);
-void size_format(struct buffer *out, uint64_t size);

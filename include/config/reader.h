@@ -41,10 +41,6 @@ int reader_text(struct reader *reader, const char *path, struct origin asked, ch
 /* `path` as seen from the folder of `file`. NULL when memory is out. */
 const char *reader_path(struct reader *reader, const char *file, const char *path);
 
-/* As error_at, for a function that takes a format itself. */
-int reader_verror(struct error *error, struct origin origin, const char *format, va_list arguments)
-    PRINTF_LIKE(3, 0);
-
 /* Adds "FILE:LINE:COLUMN: ..." to config.warnings. */
 int reader_warn(struct reader *reader, struct origin origin, const char *format, ...)
     PRINTF_LIKE(3, 4);

@@ -37,6 +37,12 @@ int error_system(struct error *error, int code, const char *format, ...)
     return -code;
 }
 
+int error_vat(struct error *error, struct origin origin, const char *format, va_list arguments)
+{
+    compose(error, origin, NULL, format, arguments);
+    return -EINVAL;
+}
+
 int error_at(struct error *error, struct origin origin, const char *format, ...)
 {
     va_list arguments;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum {
     LONGEST_COMPARED = 64
@@ -42,6 +43,18 @@ bool text_to_integer(const char *text, int64_t lowest, int64_t highest, int64_t 
         return false;
     *value = number;
     return true;
+}
+
+bool text_to_boolean(const char *text, bool *value)
+{
+    static const char SPELLINGS[][6] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    for (size_t i = 0; i < COUNT_OF(SPELLINGS); i++) {
+        if (!strcasecmp(text, SPELLINGS[i])) {
+            *value = i % 2;
+            return true;
+        }
+    }
+    return false;
 }
 
 uint32_t text_hash(const char *text)

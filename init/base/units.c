@@ -137,13 +137,3 @@ bool size_parse(const char *text, uint64_t *size)
     *size = total;
     return true;
 }
-
-void size_format(struct buffer *out, uint64_t size)
-{
-    size_t power = 0;
-    for (; size && size % 1024 == 0 && SIZE_LETTERS[power]; power++)
-        size /= 1024;
-    buffer_number(out, size);
-    if (power)
-        buffer_format(out, "%ciB", SIZE_LETTERS[power - 1]);
-}

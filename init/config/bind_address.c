@@ -93,6 +93,67 @@ bool bind_listen(struct binder *binder, const struct key *key, const struct doc 
     return true;
 }
 
+struct tcp_probe {
+    const struct tcp_probe *next;
+    struct address_spec address;
+    const struct doc *doc;
+};
+
+bool bind_note_probe(struct binder *binder, const struct probe_spec *probe, const struct doc *doc)
+{
+    if (probe->kind != PROBE_TCP)
+        return true;
+    const struct tcp_probe noted = {binder->tcp_probes, probe->address, doc};
+    binder->tcp_probes =
+        binder_need(binder, arena_copy(binder->reader->arena, &noted, sizeof noted));
+    return binder->tcp_probes;
+}
+
+#define EVERY_HOST "*"
+#define LOOPBACK "localhost"
+
+/* One spelling for the hosts that come to the same. `any` is what no host at all stands for. */
+static const char *plain_host(const char *host, const char *any)
+{
+    if (!host || text_equal(host, "0.0.0.0") || text_equal(host, "::"))
+        return any;
+    return text_equal(host, "127.0.0.1") || text_equal(host, "::1") ? LOOPBACK : host;
+}
+
+/* Who holds this, as written, or NULL. It becomes `holder` unless that is NULL. */
+static const char *hold(struct binder *binder, struct lookup *held, const char *host, uint16_t port,
+                        const char *holder)
+{
+    struct arena *arena = binder->reader->arena;
+    const char *key = arena_format(arena, "%s %u", host, port);
+    struct lookup_entry *entry =
+        binder_need(binder, key ? lookup_enter(held, arena, key, strlen(key)) : NULL);
+    return entry ? entry->value = holder ?: entry->value : NULL;
+}
+
+bool bind_check_probes(struct binder *binder)
+{
+    CLEANUP(lookup_free) struct lookup held = {0};
+    for (const struct worker_spec *worker = binder->config->workers; worker && binder->tcp_probes;
+         worker = worker->next)
+        for (uint32_t i = 0; i < worker->listen_count; i++)
+            hold(binder, &held, plain_host(worker->listen[i].host, EVERY_HOST),
+                 worker->listen[i].port, worker->listen[i].written);
+    for (const struct tcp_probe *probe = binder->tcp_probes; probe && held.table.count;
+         probe = probe->next) {
+        const char *host = plain_host(probe->address.host, LOOPBACK);
+        const char *holder = hold(binder, &held, host, probe->address.port, NULL);
+        if (!holder && (text_equal(host, LOOPBACK) || text_starts_with(host, "127.")))
+            holder = hold(binder, &held, EVERY_HOST, probe->address.port, NULL);
+        if (holder)
+            return binder_fail(binder, probe->doc->origin,
+                               "%s: bonsai itself listens on %s, so a tcp probe would always pass; "
+                               "use http or command",
+                               probe->doc->key, holder);
+    }
+    return !binder->status;
+}
+
 static const char *decode_userinfo(struct binder *binder, const char *text, const char *end)
 {
     buffer_clear(&binder->scratch);

@@ -25,15 +25,9 @@ static const char *above_zero(const struct key *key)
 
 bool bind_boolean(struct binder *binder, const struct key *key, const struct doc *doc, void *field)
 {
-    static const char spellings[][6] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
     const char *text = binder_text(binder, key, doc);
-    for (size_t i = 0; text && i < COUNT_OF(spellings); i++) {
-        if (!strcasecmp(text, spellings[i])) {
-            *(bool *)field = i % 2;
-            return true;
-        }
-    }
-    return text && binder_expected(binder, key, doc, "true or false");
+    return text &&
+           (text_to_boolean(text, field) || binder_expected(binder, key, doc, "true or false"));
 }
 
 bool bind_cgroups(struct binder *binder, const struct key *key, const struct doc *doc, void *field)
@@ -168,6 +162,9 @@ static bool add_signal(struct binder *binder, const struct key *key, const struc
         return false;
     if (number == SIGKILL || number == SIGSTOP)
         return binder_expected(binder, key, doc, "a signal that bonsai can catch");
+    if (SIGNAL_BIT(number) & (SIGNALS_THAT_STOP | SIGNAL_BIT(SIGCHLD)))
+        return binder_expected(binder, key, doc, "a signal that bonsai passes on (%s)",
+                               number == SIGCHLD ? "it keeps CHLD" : "for a stop, see stop_signal");
     *(uint64_t *)set |= SIGNAL_BIT(number);
     return true;
 }

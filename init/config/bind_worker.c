@@ -58,27 +58,6 @@ static void resolve_defaults(const struct given *given, struct worker_spec *work
                                          confinement->seccomp.kind != SECCOMP_NONE;
 }
 
-static bool is_this_machine(const char *host)
-{
-    return !host || text_starts_with(host, "127.") || !strcmp(host, "localhost") ||
-           !strcmp(host, "0.0.0.0") || !strcmp(host, "::1") || !strcmp(host, "::");
-}
-
-static bool check_not_held(struct binder *binder, const struct worker_spec *worker,
-                           const struct probe_spec *probe, const struct doc *doc)
-{
-    for (uint32_t i = 0; probe->kind == PROBE_TCP && i < worker->listen_count; i++) {
-        const struct address_spec *held = &worker->listen[i], *probed = &probe->address;
-        if (held->port == probed->port &&
-            (is_this_machine(probed->host) || text_equal(held->host, probed->host)))
-            return binder_fail(binder, doc->origin,
-                               "%s: bonsai itself listens on %s, so a tcp probe would always pass; "
-                               "use http or command",
-                               doc->key, held->written);
-    }
-    return true;
-}
-
 static bool is_read(const struct log_spec *log)
 {
     return log->format != LOG_INHERIT && log->format != LOG_NONE;
@@ -105,8 +84,8 @@ static bool check_worker(struct binder *binder, const struct given *given,
     if (user &&
         (*user == ':' || text_ends_with(user, ":") || strchr(user, ':') != strrchr(user, ':')))
         return binder_expected(binder, &KEYS[KEY_USER], given->of[KEY_USER], "USER or USER:GROUP");
-    return check_not_held(binder, worker, ready, given->of[KEY_READY]) &&
-           check_not_held(binder, worker, &worker->health, given->of[KEY_HEALTH]);
+    return bind_note_probe(binder, ready, given->of[KEY_READY]) &&
+           bind_note_probe(binder, &worker->health, given->of[KEY_HEALTH]);
 }
 
 bool bind_worker_keys(struct binder *binder, struct parent *parent, const struct doc *map,

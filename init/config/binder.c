@@ -21,7 +21,7 @@ bool binder_fail(struct binder *binder, struct origin origin, const char *format
 {
     va_list arguments;
     va_start(arguments, format);
-    binder->status = reader_verror(binder->reader->error, origin, format, arguments);
+    binder->status = error_vat(binder->reader->error, origin, format, arguments);
     va_end(arguments);
     return false;
 }

@@ -55,6 +55,7 @@ struct binder {
     struct worker_spec **last_worker; /* the end of config.workers */
     uint64_t longest_stop;
     bool has_resources;
+    const struct tcp_probe *tcp_probes;
 
     /* The table's defaults, read once. */
     struct policy_spec policy;
@@ -138,6 +139,10 @@ value_binder bind_delay, bind_probe, bind_log, bind_stderr_log, bind_capabilitie
 /* bind_address.c, bind_schedule.c and bind_machine.c */
 value_binder bind_address, bind_url, bind_listen, bind_schedule, bind_mounts, bind_network,
     bind_sysctl;
+
+/* A tcp probe of what any worker has under `listen` is refused, once all of them are bound. */
+bool bind_note_probe(struct binder *binder, const struct probe_spec *probe, const struct doc *doc);
+bool bind_check_probes(struct binder *binder);
 
 /* bind_command.c and bind_env.c */
 value_binder bind_command;

@@ -64,6 +64,8 @@ static bool load_begin(struct load *load, const struct config_host *host,
 static int load_end(struct load *load, struct config **config)
 {
     struct binder *binder = &load->binder;
+    if (!binder->status && !binder->unsure)
+        bind_check_probes(binder);
     struct lookup *lookups[] = {&binder->texts, &binder->blocks, &binder->workers, &binder->names,
                                 &binder->files};
     for (size_t i = 0; i < COUNT_OF(lookups); i++)

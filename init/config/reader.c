@@ -59,20 +59,12 @@ const char *reader_path(struct reader *reader, const char *file, const char *pat
     return arena_format(reader->arena, "%.*s%s", folder, file, path);
 }
 
-int reader_verror(struct error *error, struct origin origin, const char *format, va_list arguments)
-{
-    struct error cause;
-    struct buffer out = BUFFER_OVER(cause.text);
-    buffer_vformat(&out, format, arguments);
-    return error_at(error, origin, "%s", buffer_text(&out));
-}
-
 int reader_warn(struct reader *reader, struct origin origin, const char *format, ...)
 {
     struct error warning;
     va_list arguments;
     va_start(arguments, format);
-    reader_verror(&warning, origin, format, arguments);
+    error_vat(&warning, origin, format, arguments);
     va_end(arguments);
     if (!doc_add(&reader->warnings, NULL, doc_scalar(reader->arena, warning.text, origin)))
         return error_no_memory(reader->error);

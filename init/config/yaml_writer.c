@@ -7,6 +7,7 @@
 
 #define LINE_WIDTH 100
 #define INDENT 2
+#define LONGEST_SIMPLE_KEY 1000 /* after 1024 characters, a parser stops looking for the colon */
 
 /* The character that starts here, if YAML would not keep it as it is; its length goes to `size`. */
 static bool needs_escape(const char *text, unsigned *code, size_t *size)
@@ -139,6 +140,19 @@ static bool write_literal(struct buffer *out, const struct doc *doc, size_t inde
     return true;
 }
 
+static void write_key(struct buffer *out, const char *key, size_t indent)
+{
+    size_t start = out->length;
+    write_text(out, key, false);
+    if (out->length - start <= LONGEST_SIMPLE_KEY)
+        return;
+    out->length = start;
+    buffer_string(out, "? ");
+    write_text(out, key, false);
+    buffer_char(out, '\n');
+    buffer_repeat(out, ' ', indent);
+}
+
 /* With `begun`, the first item goes on the line of the dash that is there already. */
 static void write_block(struct buffer *out, const struct doc *doc, size_t indent, bool begun)
 {
@@ -149,7 +163,7 @@ static void write_block(struct buffer *out, const struct doc *doc, size_t indent
         begun = false;
         size_t start = out->length;
         if (doc->kind == DOC_MAP)
-            write_text(out, item->key, false);
+            write_key(out, item->key, indent);
         buffer_char(out, doc->kind == DOC_MAP ? ':' : '-');
         if (write_literal(out, item, indent + INDENT))
             continue;

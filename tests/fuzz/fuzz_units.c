@@ -53,9 +53,6 @@ static void check_formats(uint64_t number)
     duration_describe(&out, number);
     REQUIRE(duration_parse(buffer_text(&out), &again) && again <= number && again >= number / 2,
             "%s", text);
-    buffer_clear(&out);
-    size_format(&out, number);
-    REQUIRE(size_parse(buffer_text(&out), &again) && again == number, "%s", text);
 }
 
 static void check_signal(char *text)

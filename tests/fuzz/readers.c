@@ -112,15 +112,21 @@ static void check_printed(const struct config_source *source, const struct confi
     struct config *again;
     struct error error;
     bool is_supervisord = config_format_of(source) == FORMAT_SUPERVISORD;
-    /* supervisord cuts a value up after expanding it. Printed, a variable is always one piece. */
-    if (strstr(yaml, "not carried over") ||
-        (is_supervisord && (strstr(yaml, "${TRICK}") || strstr(yaml, "${EMPTY}"))))
+    if (strstr(yaml, "not carried over"))
         return;
     files_add(PRINTED, (struct input){yaml, printed->length});
     REQUIRE(config_load(&FILES_HOST, &copy, &again, &error) == 0, "%s in\n%s", error.text, yaml);
     /* Printing leaves out the supervisors of supervisord's priorities where they do nothing. */
     require_same(config, again, !is_supervisord, yaml);
     config_free(again);
+}
+
+/* supervisord cuts a value up after expanding it. Printed, a variable is always one piece. */
+static bool is_cut_by_a_variable(const struct config_source *source, struct input input)
+{
+    return config_format_of(source) == FORMAT_SUPERVISORD &&
+           (memmem(input.bytes, input.length, "ENV_TRICK", 9) ||
+            memmem(input.bytes, input.length, "ENV_EMPTY", 9));
 }
 
 void readers_check(const char *path, struct input input)
@@ -141,11 +147,14 @@ void readers_check(const char *path, struct input input)
     /* Printing goes on where loading stops for lack of a variable or a file. */
     if (config || strstr(error.text, "variable") || strstr(error.text, "cannot read")) {
         int result = config_print(&FILES_HOST, &source, &printed, &error);
-        REQUIRE(result == 0 || !config || strstr(error.text, "YAML cannot hold") ||
+        bool is_alike = config && !is_cut_by_a_variable(&source, input);
+        REQUIRE(result == 0 || !is_alike || strstr(error.text, "YAML cannot hold") ||
                     strstr(error.text, "holds a control character"),
                 "%s", error.text);
-        files_require_discreet(buffer_text(&printed));
-        if (config && result == 0)
+        /* A process's name is there for all to see, whatever it was made from. */
+        if (!strstr(buffer_text(&printed), "the variable in process_name"))
+            files_require_discreet(buffer_text(&printed));
+        if (is_alike && result == 0)
             check_printed(&source, config, &printed);
     }
     config_free(config);

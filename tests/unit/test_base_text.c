@@ -64,8 +64,6 @@ static void test_sizes(void **state)
     static const char *const refused[] = {"", "K", "-1", "1KK", "1X", "99999999T", NULL};
     (void)state;
     assert_reads(size_parse, samples, refused);
-    assert_writes(size_format, 10 << 20, "10MiB");
-    assert_writes(size_format, 1025, "1025");
 }
 
 static void test_numbers(void **state)

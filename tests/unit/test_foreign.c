@@ -118,6 +118,16 @@ static void names_and_orders_the_processes(void **state)
         assert_workers("a.conf", cases[i][0], cases[i][1]);
 }
 
+static void prints_a_key_of_any_length(void **state)
+{
+    (void)state;
+    struct outcome first, second;
+    translate(&first, "a.conf", PROGRAM "environment=%(numprocs)0600d%(numprocs)0600d=1");
+    translate(&second, "a.yaml", first.printed);
+    assert_string_equal(second.messages.text, "");
+    assert_holds(second.workers, "a<x> 000");
+}
+
 static void prints_native_keys(void **state)
 {
     (void)state;
@@ -135,6 +145,14 @@ static void prints_native_keys(void **state)
         {PROGRAM "stdout_logfile=/l\nredirect_stderr=1",
          "log: {format: raw, file: /l, max_size: 50MB, keep: 10}\n    stderr_log: merge"},
         {PROGRAM "stdout_logfile=none", "log: none\n    stderr_log: prefix"},
+        {PROGRAM "stdout_logfile=%(ENV_UNSET)s", "%(ENV_UNSET)s is now always a path"},
+        {PROGRAM "stdout_logfile=/dev/fd/%(ENV_N)s", "is now always a path"},
+        {PROGRAM "stdout_logfile=/l\nstdout_logfile_maxbytes=%(ENV_N)sMB", "max_size: \"${N}MB\""},
+        {PROGRAM "startsecs=%(ENV_N)s", "min_uptime: ${N}"},
+        {PROGRAM "startsecs=-%(ENV_N)s", "min_uptime: 0s"},
+        {PROGRAM "autorestart=%(ENV_UNSET)s", "the default is used"},
+        {PROGRAM "exitcodes=%(ENV_PORT).1s", "success: [8]"},
+        {"[program:a]\ncommand=%(ENV_A)s\nenvironment=A='x %(ENV_N)s'", "[x, \"${N}\"]"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct outcome outcome;
@@ -169,6 +187,8 @@ static void warns_or_refuses_with_the_place(void **state)
         {"[program:a]\ncommand=%(ENV_N)d", false, "is text"},
         {PROGRAM "environment=A=1 B=2", false, "put commas"},
         {PROGRAM "startsecs=%(ENV_SECRET)s", false, "not '%(ENV_SECRET)s'"},
+        {PROGRAM "stdout_logfile=%%(%(ENV_SECRET)s)s", false, "there is no %(...) to expand"},
+        {PROGRAM "process_name=%(ENV_N)s\n[group:g]\nprograms=a,a", true, "a g:%(ENV_N)s, so"},
         {PROGRAM "stdout_logfile_maxbytes=1M", false, "KB, MB or GB"},
         {PROGRAM "numprocs=2", false, "process_name must hold"},
         {PROGRAM "numprocs=10001\nprocess_name=%(process_num)s", false, "at most 10000"},
@@ -235,6 +255,7 @@ int main(void)
         cmocka_unit_test(reads_the_dialect),
         cmocka_unit_test(names_and_orders_the_processes),
         cmocka_unit_test(prints_native_keys),
+        cmocka_unit_test(prints_a_key_of_any_length),
         cmocka_unit_test(warns_or_refuses_with_the_place),
         cmocka_unit_test(a_variable_splits_a_command_but_is_never_shown),
         cmocka_unit_test(a_small_file_cannot_take_all_memory),

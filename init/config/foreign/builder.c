@@ -29,12 +29,10 @@ void build_fail(struct builder *builder, struct origin origin, const char *forma
 {
     if (builder->status)
         return;
-    struct error cause;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(cause.text, sizeof cause.text, format, arguments);
+    builder->status = error_vat(builder->reader->error, origin, format, arguments);
     va_end(arguments);
-    builder->status = error_at(builder->reader->error, origin, "%s", cause.text);
 }
 
 void build_warn(struct builder *builder, struct origin origin, const char *format, ...)
@@ -143,6 +141,8 @@ static uint32_t hash_entry(const struct table_item *item)
 
 struct doc *build_find(const struct builder *builder, const struct doc *map, const char *key)
 {
+    if (!map)
+        return NULL;
     for (struct table_item *item = table_chain(&builder->index, hash_key(map, key)); item;
          item = item->next) {
         struct entry *entry = CONTAINER_OF(item, struct entry, item);

@@ -49,7 +49,8 @@ struct doc *build_scalar(struct builder *builder, struct doc *parent, const char
 struct doc *build_literal(struct builder *builder, struct doc *parent, const char *key,
                           const char *text, struct origin origin);
 
-/* Maps that are searched in constant time. `build_entry` adds the key unless it is there. */
+/* Maps that are searched in constant time. `build_entry` adds the key unless it is there.
+ * For `build_find`, a NULL map is an empty one. */
 struct doc *build_entry(struct builder *builder, struct doc *map, const char *key,
                         enum doc_kind kind, struct origin origin);
 struct doc *build_find(const struct builder *builder, const struct doc *map, const char *key);

@@ -1,5 +1,6 @@
 #include "supervisord.h"
 
+#include "../expand.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -8,7 +9,6 @@
 #include <string.h>
 
 #define MAX_WIDTH 1000
-#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789"
 
 /* One %(name)-08.3s. */
 struct conversion {
@@ -45,6 +45,12 @@ bool has_marks(const struct builder *builder, const char *text)
     return builder->reader->printing && text && strchr(text, MARK_OPEN);
 }
 
+const char *marks_skip_first(const char *text)
+{
+    const char *close = *text == MARK_OPEN ? strchr(text, MARK_CLOSE) : NULL;
+    return close ? close + 1 : NULL;
+}
+
 void marks_forbid(struct builder *builder, const char *text, const char *what, struct origin origin)
 {
     if (builder->reader->printing && strpbrk(text, (char[]){MARK_OPEN, MARK_CLOSE, 0}))
@@ -62,9 +68,15 @@ static const char *look_up_variable(const struct scope *scope, const char *name,
         return own->text;
     if (!builder->reader->printing)
         return reader_variable(builder->reader->host, name, strlen(name));
-    if (!*name || isdigit((unsigned char)*name) || name[strspn(name, NAME_CHARACTERS)])
-        return NULL;
-    return build_format(builder, "%c%s%c", MARK_OPEN, name, MARK_CLOSE);
+    bool is_native_name = *name && !name[expand_name_length(name)];
+    if (is_native_name && !(own && strpbrk(own->text, WORD_BLANKS "\"'\\")))
+        return build_format(builder, "%c%s%c", MARK_OPEN, name, MARK_CLOSE);
+    if (own)
+        build_warn(builder, source->origin,
+                   "not carried over: the variables within %%(ENV_%s)s now see the program's own "
+                   "environment",
+                   name);
+    return own ? own->text : NULL;
 }
 
 static const char *look_up_text(const struct scope *scope, const char *name,
@@ -142,23 +154,34 @@ static void format_number(struct buffer *out, const struct conversion *how, int6
     buffer_format(out, buffer_text(&text), (int)how->width, (int)how->precision, (long long)number);
 }
 
+static void refuse_conversion(struct builder *builder, const struct conversion *how,
+                              const struct doc *source, bool is_known)
+{
+    /* In a value that is expanded twice, the name may have come out of a variable. */
+    const char *name = strstr(source->text, how->name) ? how->name : "...";
+    if (is_known)
+        build_fail(builder, source->origin, "%s: %s is text, so write %%(%s)s", source->key, name,
+                   name);
+    else if (text_starts_with(name, "ENV_"))
+        build_fail(builder, source->origin, "%s: the variable %s is not set", source->key,
+                   name + strlen("ENV_"));
+    else
+        build_fail(builder, source->origin, "%s: there is no %%(%s) to expand here", source->key,
+                   name);
+}
+
 static void convert(const struct scope *scope, const struct conversion *how,
                     const struct doc *source, struct buffer *out)
 {
     struct builder *builder = &scope->translation->builder;
     const int64_t *number = look_up_number(scope, how->name);
     const char *text = number ? NULL : look_up_text(scope, how->name, source);
+    if (scope->settles && has_marks(builder, text))
+        text = marks_resolve(builder, text) ?: text;
     if (number) {
         format_number(out, how, *number);
-    } else if (!text && text_starts_with(how->name, "ENV_")) {
-        build_fail(builder, source->origin, "%s: the variable %s is not set", source->key,
-                   how->name + strlen("ENV_"));
-    } else if (!text) {
-        build_fail(builder, source->origin, "%s: there is no %%(%s) to expand here", source->key,
-                   how->name);
-    } else if (how->letter != 's') {
-        build_fail(builder, source->origin, "%s: %s is text, so write %%(%s)s", source->key,
-                   how->name, how->name);
+    } else if (!text || how->letter != 's') {
+        refuse_conversion(builder, how, source, text);
     } else if (has_marks(builder, text)) {
         if (how->width || how->precision >= 0)
             build_warn(builder, source->origin, "not carried over: the width of %%(%s)", how->name);

@@ -28,7 +28,7 @@ struct destination {
     const struct doc *source;
 };
 
-static const struct {
+static const struct special_file {
     const char *name, *format, *console;
 } special_files[] = {
     {"AUTO", "prefix", NULL},
@@ -46,23 +46,41 @@ static const struct {
     {"/proc/1/fd/2", "raw", "/dev/stderr"},
 };
 
+static const struct special_file *find_special(const char *path)
+{
+    for (size_t i = 0; path && i < COUNT_OF(special_files); i++)
+        if (strcasecmp(path, special_files[i].name) == 0)
+            return &special_files[i];
+    return NULL;
+}
+
+static void warn_of_special_variable(struct builder *builder, const char *path,
+                                     const struct doc *source)
+{
+    if (text_equal(marks_skip_first(path), "") || find_special(marks_resolve(builder, path)))
+        build_warn(builder, source->origin,
+                   "not carried over: %s=%s is now always a path, even if it comes to AUTO or NONE",
+                   source->key, source->text);
+}
+
 static struct destination read_destination(const struct scope *scope, const struct stream *stream)
 {
+    struct builder *builder = &scope->translation->builder;
     struct value path = value_get(scope, stream->logfile);
     /* supervisord expands a log's path twice. */
     const char *file = path.text ? expand_text(scope, path.text, path.source) : "AUTO";
     const char *max_size = value_convert(scope, value_get(scope, stream->maxbytes), VALUE_SIZE);
     const char *keep = value_convert(scope, value_get(scope, stream->backups), VALUE_COUNT);
-    for (size_t i = 0; i < COUNT_OF(special_files); i++) {
-        const char *console = special_files[i].console;
-        if (strcasecmp(file, special_files[i].name) == 0)
-            return (struct destination){.format = special_files[i].format,
-                                        .file =
-                                            text_equal(console, stream->console) ? NULL : console,
-                                        .source = path.source};
-    }
+    const struct special_file *special = find_special(file);
+    if (special)
+        return (struct destination){
+            .format = special->format,
+            .file = text_equal(special->console, stream->console) ? NULL : special->console,
+            .source = path.source};
+    if (has_marks(builder, file))
+        warn_of_special_variable(builder, file, path.source);
     if (keep && strtol(keep, NULL, 10) > MAX_KEPT_FILES)
-        keep = build_format(&scope->translation->builder, "%d", MAX_KEPT_FILES);
+        keep = build_format(builder, "%d", MAX_KEPT_FILES);
     if (!*file)
         return (struct destination){.format = "none", .source = path.source};
     return (struct destination){"raw", file, max_size ? max_size : "50MB", keep ? keep : "10",

@@ -88,7 +88,7 @@ static void warn_of_unsplit_variable(struct builder *builder, const char *line,
                                      const struct doc *word)
 {
     size_t length = strlen(word->text);
-    if (word->text[0] != MARK_OPEN || strchr(word->text, MARK_CLOSE) != word->text + length - 1 ||
+    if (!text_equal(marks_skip_first(word->text), "") ||
         !build_charge(builder, strlen(line), word->origin))
         return;
     const char *at = strstr(line, word->text);
@@ -129,9 +129,7 @@ static void put_command(const struct scope *scope, struct doc *worker)
 static void put_plain_keys(const struct scope *scope, struct doc *worker)
 {
     for (const struct plain_key *row = plain_keys; row < plain_keys + COUNT_OF(plain_keys); row++) {
-        /* autorestart's words are not restart's, so a variable cannot carry them. */
-        struct value value =
-            (row->type == VALUE_AUTORESTART ? value_settled : value_get)(scope, row->key);
+        struct value value = value_get(scope, row->key);
         const char *native = value_convert(scope, value, row->type);
         if (native && !text_equal(native, row->fallback))
             value_put(scope, worker, row->native, native, value.source);
@@ -222,7 +220,9 @@ static void put_process(struct scope *scope, struct doc *workers)
     const char *name = read_process_name(scope);
     const char *alias = build_format(builder, "%s:%s", scope->group_name, name);
     if (build_find(builder, translation->aliases, alias)) {
-        build_warn(builder, origin, "there is already a %s, so this one is left out", alias);
+        const struct doc *source = value_source(scope, "process_name");
+        build_warn(builder, origin, "there is already a %s:%s, so this one is left out",
+                   scope->group_name, (source ? value_written(source) : NULL) ?: name);
         return;
     }
     build_entry(builder, translation->aliases, alias, DOC_SCALAR, origin);

@@ -4,7 +4,6 @@
 #include "base/text.h"
 
 #include <string.h>
-#include <strings.h>
 
 #define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define STREAM_KEYS(stream)                                                                        \
@@ -95,11 +94,10 @@ const char *section_name(const struct scope *scope)
 
 static bool is_off(const char *text)
 {
-    static const char *const words[] = {"false", "no", "off", "0", "/dev/null", "/dev/stderr"};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (strcasecmp(text, words[i]) == 0)
-            return true;
-    return false;
+    bool truth;
+    if (text_to_boolean(text, &truth))
+        return !truth;
+    return text_equal(text, "/dev/null") || text_equal(text, "/dev/stderr");
 }
 
 static void review_key(struct builder *builder, const struct section_type *type,

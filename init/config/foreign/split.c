@@ -6,8 +6,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#define BLANKS " \t\r\n"
-
 static bool is_quote(char character)
 {
     return character == '"' || character == '\'';
@@ -17,7 +15,7 @@ static bool is_quote(char character)
 static const char *read_word(const char *at, struct buffer *word)
 {
     char quote = 0;
-    for (; *at && (quote || !strchr(BLANKS, *at)); at++) {
+    for (; *at && (quote || !strchr(WORD_BLANKS, *at)); at++) {
         bool escapes = *at == '\\' && (!quote || (quote == '"' && (at[1] == '"' || at[1] == '\\')));
         if (escapes && !at[1])
             return NULL;
@@ -34,7 +32,7 @@ static const char *read_word(const char *at, struct buffer *word)
 struct doc *split_command(struct builder *builder, const char *text, struct origin origin)
 {
     struct doc *words = build_node(builder, NULL, NULL, DOC_LIST, origin);
-    while (text && *(text += strspn(text, BLANKS))) {
+    while (text && *(text += strspn(text, WORD_BLANKS))) {
         struct buffer word = {0};
         text = read_word(text, &word);
         build_scalar(builder, words, NULL, build_take(builder, &word), origin);
@@ -68,7 +66,7 @@ static bool skip_comment(struct lexer *lexer)
 static const char *next_token(struct lexer *lexer)
 {
     do
-        lexer->at += strspn(lexer->at, BLANKS);
+        lexer->at += strspn(lexer->at, WORD_BLANKS);
     while (skip_comment(lexer));
     const char *start = lexer->at;
     if (!*start || lexer->builder->status)
@@ -106,13 +104,14 @@ struct doc *split_environment(struct builder *builder, struct value value)
     struct doc *map = build_node(builder, NULL, NULL, DOC_MAP, origin);
     struct lexer lexer = {builder, value.source, value.text ? value.text : ""};
     for (const char *name; (name = next_token(&lexer));) {
-        if (has_marks(builder, name)) {
+        const char *equals = next_token(&lexer);
+        if (has_marks(builder, name) || has_marks(builder, equals)) {
             build_warn(builder, origin,
                        "not carried over: environment, from where a variable "
                        "stands in place of a name");
             break;
         }
-        const char *equals = next_token(&lexer), *text = next_token(&lexer);
+        const char *text = next_token(&lexer);
         if (!text || !text_equal(equals, "=")) {
             build_fail(builder, origin,
                        "environment must be NAME=\"value\",NAME=\"value\": quote each value, and "

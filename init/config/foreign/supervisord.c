@@ -38,6 +38,7 @@ static void read_file(struct translation *translation, const char *path, struct 
                    strerror(-status));
     else if (build_check(builder, status))
         ini_parse(builder, translation->sections, path, text);
+    translation->default_section = build_find(builder, translation->sections, "DEFAULT");
 }
 
 static void read_matches(struct translation *translation, const char *pattern, struct origin asked)
@@ -224,9 +225,11 @@ static void put_limits(const struct scope *scope, struct doc *defaults)
                     {"minprocs", source->supervisord.minprocs, "nproc", 200}};
     for (size_t i = 0; i < COUNT_OF(minimums); i++) {
         struct value value = global_value(scope, minimums[i].key, minimums[i].flag);
-        if (!has_marks(builder, value.text) && value_integer(scope, value, 0) <= minimums[i].usual)
+        const char *count = value_convert(scope, value, VALUE_COUNT);
+        if (!count ||
+            (!value_written(value.source) && strtol(count, NULL, 10) <= minimums[i].usual))
             continue;
-        const char *least = build_format(builder, "%s+", value_convert(scope, value, VALUE_COUNT));
+        const char *least = build_format(builder, "%s+", count);
         value_put(scope, build_entry(builder, defaults, "limits", DOC_MAP, value.source->origin),
                   minimums[i].limit, least, value.source);
     }

@@ -12,12 +12,14 @@
 #define MARK_OPEN '\1'
 #define MARK_CLOSE '\2'
 
+#define WORD_BLANKS " \t\r\n"
 #define MAX_VALUE_BYTES ((size_t)128 << 10) /* the kernel's limit for one argument */
 #define MAX_PROCESSES 10000
 
 struct translation {
     struct builder builder;
     struct doc *sections;
+    const struct doc *default_section;
     const struct doc *global_environment;
     bool prefixes_log_events; /* the file has the supervisor_stdout listener */
     bool changes_user;
@@ -30,6 +32,7 @@ struct scope {
     struct translation *translation;
     const struct doc *section;
     const char *program_name, *group_name;
+    bool settles; /* even for --print, a variable that is set gives its present value */
     bool numbered;
     int64_t process_num, numprocs;
     const struct doc *environment; /* the program's own */
@@ -58,6 +61,8 @@ const char *expand_text(const struct scope *scope, const char *text, const struc
 /* The absolute folder of a file. */
 const char *expand_here(struct builder *builder, const char *file);
 bool has_marks(const struct builder *builder, const char *text);
+/* What follows the variable that the text starts with; NULL if it starts with none. */
+const char *marks_skip_first(const char *text);
 /* Refuses text from outside that would pass for marks. */
 void marks_forbid(struct builder *builder, const char *text, const char *what,
                   struct origin origin);

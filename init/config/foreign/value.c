@@ -1,6 +1,7 @@
 #include "supervisord.h"
 
 #include "base/signals.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -17,7 +18,7 @@ const struct doc *value_source(const struct scope *scope, const char *key)
     const struct doc *source = build_find(builder, scope->section, key);
     if (source || !scope->section)
         return source;
-    return build_find(builder, build_find(builder, scope->translation->sections, "DEFAULT"), key);
+    return build_find(builder, scope->translation->default_section, key);
 }
 
 const char *value_written(const struct doc *source)
@@ -33,16 +34,24 @@ struct value value_get(const struct scope *scope, const char *key)
     return (struct value){expand_text(scope, source->text, source), source};
 }
 
-struct value value_settled(const struct scope *scope, const char *key)
+static struct value settle(const struct scope *scope, struct value value)
 {
     struct builder *builder = &scope->translation->builder;
-    struct value value = value_get(scope, key);
+    const struct doc *source = value.source;
     if (!has_marks(builder, value.text))
         return value;
-    value.text = marks_resolve(builder, value.text);
-    build_warn(builder, value.source->origin, "not carried over: the variable in %s=%s; %s is used",
-               key, value.source->text, value.text ? "its present value" : "the default");
+    struct scope today = *scope;
+    today.settles = true;
+    const char *text = expand_text(&today, source->text, source);
+    value.text = has_marks(builder, text) ? NULL : text;
+    build_warn(builder, source->origin, "not carried over: the variable in %s=%s; %s is used",
+               source->key, source->text, value.text ? "its present value" : "the default");
     return value;
+}
+
+struct value value_settled(const struct scope *scope, const char *key)
+{
+    return settle(scope, value_get(scope, key));
 }
 
 static void refuse(const struct scope *scope, struct value value, const char *wanted)
@@ -75,12 +84,9 @@ int64_t value_integer(const struct scope *scope, struct value value, int64_t fal
 
 static const char *convert_boolean(struct builder *builder, const char *text)
 {
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    bool truth;
     (void)builder;
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (strcasecmp(text, words[i]) == 0)
-            return words[i % 2];
-    return NULL;
+    return !text_to_boolean(text, &truth) ? NULL : truth ? "true" : "false";
 }
 
 static const char *convert_autorestart(struct builder *builder, const char *text)
@@ -133,6 +139,16 @@ static const char *convert_signal(struct builder *builder, const char *text)
     return build_take(builder, &name);
 }
 
+/* Whether a native key reads this text, with its variables, as supervisord does. */
+static bool carries_over(const char *text, enum value_type type)
+{
+    const char *rest = marks_skip_first(text);
+    if (type == VALUE_BOOLEAN || type == VALUE_SIGNAL)
+        return true;
+    return rest && type != VALUE_AUTORESTART &&
+           (!*rest || (type == VALUE_SIZE && isalpha((unsigned char)*rest)));
+}
+
 const char *value_convert(const struct scope *scope, struct value value, enum value_type type)
 {
     static const struct {
@@ -148,8 +164,10 @@ const char *value_convert(const struct scope *scope, struct value value, enum va
         [VALUE_AUTORESTART] = {convert_autorestart, "true, false or unexpected"},
     };
     struct builder *builder = &scope->translation->builder;
-    if (!value.text || type == VALUE_TEXT || has_marks(builder, value.text))
+    if (type == VALUE_TEXT || (has_marks(builder, value.text) && carries_over(value.text, type)))
         return value.text;
+    if (!(value = settle(scope, value)).text)
+        return NULL;
     const char *native = types[type].convert(builder, value.text);
     if (!native)
         refuse(scope, value, types[type].wanted);
