@@ -4,6 +4,7 @@
 #include "base/macros.h"
 
 bool text_equal(const char *a, const char *b); /* either may be NULL */
+bool texts_equal(const char *const *a, size_t a_count, const char *const *b, size_t b_count);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 

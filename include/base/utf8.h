@@ -3,6 +3,8 @@
 
 #include "base/macros.h"
 
+#include <string.h>
+
 /* The length of the well-formed sequence of several bytes here, or 0 (RFC 3629, section 4). */
 static inline size_t utf8_sequence_length(const unsigned char *at, size_t left)
 {
@@ -17,4 +19,18 @@ static inline size_t utf8_sequence_length(const unsigned char *at, size_t left)
         if ((at[i] & 0xc0) != 0x80)
             return 0;
     return length;
+}
+
+/* In a C string. 0 where no character starts. */
+static inline size_t utf8_character_length(const char *text)
+{
+    return *text & 0x80 ? utf8_sequence_length((const unsigned char *)text, strnlen(text, 4)) : 1;
+}
+
+/* NULL is. */
+static inline bool utf8_is_valid(const char *text)
+{
+    while (text && *text && utf8_character_length(text))
+        text += utf8_character_length(text);
+    return !text || !*text;
 }

@@ -1,7 +1,6 @@
 /* A seccomp profile in Docker's JSON format, bound but not yet fitted to a machine or a worker. */
 #pragma once
 
-#include "config/document.h"
 #include "config/spec.h"
 
 #define PROFILE_MAX_ARGUMENTS 6
@@ -67,6 +66,8 @@ struct seccomp_profile {
     uint32_t rule_count;
     struct origin origin;
 };
+
+struct doc;
 
 /* Copies all that it keeps into the arena, the file's name too. */
 int seccomp_profile_bind(const struct doc *document, struct arena *arena,

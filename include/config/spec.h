@@ -14,6 +14,9 @@
 #define UNLIMITED UINT32_MAX
 #define UNSET (UINT32_MAX - 1)
 
+/* Beside an enum, NAME_WORDS lists its values as a file spells them. This picks one. */
+#define WORD_OF(words, value) ((const char *const[]){words}[value])
+
 /* A value that can be secret once expanded: use `value`, show `written`. */
 struct expanded {
     const char *value;
@@ -44,6 +47,7 @@ enum restart_type {
     RESTART_TRANSIENT,
     RESTART_TEMPORARY
 };
+#define RESTART_WORDS "permanent", "transient", "temporary"
 
 /*
  * The wait before each restart in a row: min, then (the last * factor + step), up to max, each
@@ -237,15 +241,20 @@ enum strategy {
     STRATEGY_ONE_FOR_ALL,
     STRATEGY_REST_FOR_ONE
 };
+#define STRATEGY_WORDS "one_for_one", "one_for_all", "rest_for_one"
+
 enum auto_shutdown {
     AUTO_SHUTDOWN_NEVER,
     AUTO_SHUTDOWN_ANY,
     AUTO_SHUTDOWN_ALL
 };
+#define AUTO_SHUTDOWN_WORDS "never", "any_significant", "all_significant"
+
 enum order {
     ORDER_SEQUENTIAL,
     ORDER_PARALLEL
 };
+#define ORDER_WORDS "sequential", "parallel"
 
 struct supervisor_spec {
     enum strategy strategy;

@@ -15,6 +15,14 @@ bool text_equal(const char *a, const char *b)
     return a == b || (a && b && !strcmp(a, b));
 }
 
+bool texts_equal(const char *const *a, size_t a_count, const char *const *b, size_t b_count)
+{
+    for (size_t i = 0; a_count == b_count && i < a_count; i++)
+        if (!text_equal(a[i], b[i]))
+            return false;
+    return a_count == b_count;
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return !strncmp(text, prefix, strlen(prefix));

@@ -1,22 +1,13 @@
 /* What a reload changes in one child, key by key. Only values count, not how they were written. */
 #include "base/text.h"
-#include "binder.h"
+#include "bind/binder.h"
 #include "config/seccomp_profile.h"
 
 #include <string.h>
 
-static bool same_strings(const char *const *a, uint32_t a_count, const char *const *b,
-                         uint32_t b_count)
-{
-    for (uint32_t i = 0; a_count == b_count && i < a_count; i++)
-        if (!text_equal(a[i], b[i]))
-            return false;
-    return a_count == b_count;
-}
-
 #define SAME_STRINGS(type, a, b)                                                                   \
-    same_strings(((const struct type *)(a))->items, ((const struct type *)(a))->count,             \
-                 ((const struct type *)(b))->items, ((const struct type *)(b))->count)
+    texts_equal(((const struct type *)(a))->items, ((const struct type *)(a))->count,              \
+                ((const struct type *)(b))->items, ((const struct type *)(b))->count)
 
 static bool same_command(const struct command_spec *a, const struct command_spec *b)
 {

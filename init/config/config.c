@@ -1,9 +1,9 @@
 #include "config/config.h"
 
 #include "base/text.h"
-#include "binder.h"
-#include "foreign/foreign.h"
-#include "yaml_reader.h"
+#include "bind/binder.h"
+#include "read/yaml_reader.h"
+#include "yaml_writer.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "config/document.h"
+#include "document.h"
 
 #include <string.h>
 

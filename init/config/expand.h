@@ -1,7 +1,7 @@
 /* `${NAME}`, `${NAME:-default}` and `${NAME:?message}`, with or without the colon, and `$${`. */
 #pragma once
 
-#include "config/reader.h"
+#include "read/reader.h"
 
 struct expansion {
     /* The variable's value, or NULL. */

@@ -164,7 +164,7 @@ const struct key KEYS[KEY_COUNT + 1] = {
     [KEY_NAME] = {"name", TYPE_NAME, .scope = SCOPE_CHILD, .flags = KEY_APART | KEY_NOT_INHERITED,
         USUAL("required") HELP("Unique in the whole tree.")},
     [KEY_RESTART] = {"restart", TYPE_KEYWORD, CHILD(restart), .flags = KEY_LIVE,
-        WORDS("permanent", "transient", "temporary"), .fallback = "permanent",
+        WORDS(RESTART_WORDS), .fallback = "permanent",
         USUAL("`permanent`; `temporary` with `ready: exit`; `transient` if significant or with "
               "`auto_shutdown`")
         HELP("Restart it always, only after a failure, or never.")},
@@ -189,7 +189,7 @@ const struct key KEYS[KEY_COUNT + 1] = {
     [KEY_CHILDREN] = {"children", TYPE_CHILDREN, .scope = SCOPE_SUPERVISOR,
         .flags = KEY_LIVE | KEY_APART, HELP("Workers and supervisors, in the order they start.")},
     [KEY_STRATEGY] = {"strategy", TYPE_KEYWORD, SUPERVISOR(strategy), .flags = KEY_LIVE,
-        WORDS("one_for_one", "one_for_all", "rest_for_one"), .fallback = "one_for_one",
+        WORDS(STRATEGY_WORDS), .fallback = "one_for_one",
         HELP("A failure restarts that child, all the children, or that child and those after it.")},
     [KEY_INTENSITY] = {"intensity", TYPE_COUNT, SUPERVISOR(intensity), RANGE(0, MAX_INTENSITY),
         .flags = KEY_LIVE | KEY_UNLIMITED | KEY_OF_REPLICAS, USUAL("each child's `retries` decide")
@@ -197,10 +197,10 @@ const struct key KEYS[KEY_COUNT + 1] = {
     [KEY_PERIOD] = {"period", TYPE_DURATION, SUPERVISOR(period), .fallback = "10s",
         .flags = KEY_LIVE | KEY_POSITIVE | KEY_OF_REPLICAS, HELP("The window of `intensity`.")},
     [KEY_AUTO_SHUTDOWN] = {"auto_shutdown", TYPE_KEYWORD, SUPERVISOR(auto_shutdown),
-        .flags = KEY_LIVE, WORDS("never", "any_significant", "all_significant"),
+        .flags = KEY_LIVE, WORDS(AUTO_SHUTDOWN_WORDS),
         .fallback = "never", HELP("Ends when one, or all, of its significant children have.")},
     [KEY_ORDER] = {"order", TYPE_KEYWORD, SUPERVISOR(order), .flags = KEY_LIVE,
-        WORDS("sequential", "parallel"), .fallback = "sequential",
+        WORDS(ORDER_WORDS), .fallback = "sequential",
         HELP("Each child starts once the last is ready and they stop in reverse, or all at once.")},
     [KEY_DYNAMIC] = {"dynamic", TYPE_BOOLEAN, SUPERVISOR(dynamic), .flags = KEY_LIVE,
         .fallback = "false",

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "config/document.h"
 #include "config/spec.h"
+#include "document.h"
 
 /* Each names what is written in the file, and so the C type of the field. */
 enum value_type {

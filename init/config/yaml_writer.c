@@ -1,7 +1,10 @@
+#include "yaml_writer.h"
+
+#include "base/quote.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "keys.h"
-#include "yaml_reader.h"
+#include "read/yaml_reader.h"
 
 #include <string.h>
 
@@ -9,28 +12,11 @@
 #define INDENT 2
 #define LONGEST_SIMPLE_KEY 1000 /* after 1024 characters, a parser stops looking for the colon */
 
-/* The character that starts here, if YAML would not keep it as it is; its length goes to `size`. */
-static bool needs_escape(const char *text, unsigned *code, size_t *size)
-{
-    const unsigned char *bytes = (const unsigned char *)text;
-    *code = bytes[0];
-    *size = 1;
-    if (bytes[0] == 0xc2 && bytes[1] >= 0x80 && bytes[1] < 0xa0) {
-        *code = bytes[1];
-        *size = 2;
-    } else if ((bytes[0] == 0xe2 || bytes[0] == 0xef) && bytes[1] && bytes[2]) {
-        *code = (bytes[0] & 0x0fU) << 12 | (bytes[1] & 0x3fU) << 6 | (bytes[2] & 0x3fU);
-        *size = 3;
-        return *code == 0x2028 || *code == 0x2029 || *code == 0xfeff || *code >= 0xfffe;
-    }
-    return *code < ' ' || *code == 0x7f || *size == 2;
-}
-
 static bool has_escapes(const char *text)
 {
     unsigned code;
     for (size_t size; *text; text += size)
-        if (needs_escape(text, &code, &size))
+        if (quote_needs_escape(text, &code, &size))
             return true;
     return false;
 }
@@ -44,23 +30,6 @@ static bool can_be_plain(const char *text, bool in_flow)
            !has_escapes(text);
 }
 
-static void write_double_quoted(struct buffer *out, const char *text)
-{
-    unsigned code;
-    buffer_char(out, '"');
-    for (size_t size; *text; text += size) {
-        if (!needs_escape(text, &code, &size)) {
-            buffer_repeat(out, '\\', *text == '"' || *text == '\\');
-            buffer_append(out, text, size);
-        } else if (code == '\n' || code == '\t') {
-            buffer_string(out, code == '\n' ? "\\n" : "\\t");
-        } else {
-            buffer_format(out, "\\u%04x", code);
-        }
-    }
-    buffer_char(out, '"');
-}
-
 static void write_text(struct buffer *out, const char *text, bool in_flow)
 {
     if (can_be_plain(text, in_flow))
@@ -68,7 +37,7 @@ static void write_text(struct buffer *out, const char *text, bool in_flow)
     else if (strpbrk(text, "\"\\") && !strchr(text, '\'') && !has_escapes(text))
         buffer_format(out, "'%s'", text);
     else
-        write_double_quoted(out, text);
+        quote_for_yaml(out, text);
 }
 
 static bool is_shown(const struct doc *item)
@@ -127,7 +96,7 @@ static bool write_literal(struct buffer *out, const struct doc *doc, size_t inde
     if (!text || !strchr(text, '\n') || strchr(" \n", *text) || text_ends_with(text, "\n\n"))
         return false;
     for (size_t at = 0, size; text[at]; at += size)
-        if (needs_escape(text + at, &code, &size) && code != '\n')
+        if (quote_needs_escape(text + at, &code, &size) && code != '\n')
             return false;
     buffer_string(out, text_ends_with(text, "\n") ? " |\n" : " |-\n");
     while (*text) {
@@ -179,23 +148,10 @@ static void write_block(struct buffer *out, const struct doc *doc, size_t indent
     }
 }
 
-/* 0 where no character starts. */
-static size_t character_size(const char *text)
-{
-    return *text & 0x80 ? utf8_sequence_length((const unsigned char *)text, strnlen(text, 4)) : 1;
-}
-
-static bool is_utf8(const char *text)
-{
-    while (text && *text && character_size(text))
-        text += character_size(text);
-    return !text || !*text;
-}
-
 /* Other formats, and file names, may hold any bytes. YAML has no way to write those. */
 static int check_encoding(const struct doc *doc, struct error *error)
 {
-    if (!is_utf8(doc->text) || !is_utf8(doc->key))
+    if (!utf8_is_valid(doc->text) || !utf8_is_valid(doc->key))
         return error_at(error, doc->origin,
                         "this is not UTF-8, so YAML cannot hold it; save the file as UTF-8");
     int result = 0;
@@ -217,8 +173,8 @@ void yaml_write_comment(struct buffer *out, const char *text)
     buffer_string(out, "# ");
     while (*text) {
         unsigned code;
-        size_t size = character_size(text), escaped;
-        if (size && !needs_escape(text, &code, &escaped))
+        size_t size = utf8_character_length(text), escaped;
+        if (size && !quote_needs_escape(text, &code, &escaped))
             buffer_append(out, text, size);
         else
             buffer_char(out, *text == '\n' || *text == '\t' ? ' ' : '?');

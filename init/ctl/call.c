@@ -213,6 +213,12 @@ void call_begin_shutdown(struct call *call, uint32_t status, uint32_t flags)
     call_begin(call, NULL, 0);
 }
 
+void call_await(struct call *call)
+{
+    for (struct frame frame; call_next(call, &frame, FOREVER);)
+        call_reject(call);
+}
+
 static bool more_output_is_here(const struct call *call)
 {
     struct frame frame;

@@ -43,6 +43,9 @@ bool call_take(struct call *call, struct frame *frame);
 /* Sends as much as fits right now, and removes that from the buffer. */
 void call_send(struct call *call, struct buffer *out);
 
+/* Waits for the end of an answer that is only a status. */
+void call_await(struct call *call);
+
 /* Copies the answer to stdout until it ends, then does call_end. */
 enum exit_status call_finish(struct call *call);
 

@@ -47,5 +47,5 @@ verb_function verb_start, verb_stop, verb_restart, verb_signal, verb_wait, verb_
 verb_function verb_logs, verb_events, verb_reload, verb_add, verb_remove, verb_scale, verb_shutdown;
 verb_function verb_map;
 
-/* rolling.c: restarts a supervisor's children one at a time. */
+/* verbs/rolling.c: restarts a supervisor's children one at a time. */
 int restart_rolling(const char *name);

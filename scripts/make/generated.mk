@@ -4,7 +4,7 @@
 GENERATOR := $(BUILD)/generate
 
 $(GENERATOR): scripts/generate.c init/config/keys.c init/base/buffer.c init/base/json.c \
-              init/config/keys.h include/config/spec.h
+              init/config/keys.h init/config/document.h include/config/spec.h
 	@mkdir -p $(@D)
 	@$(CC) $(LANGUAGE) $(WARNINGS) -DKEYS_WITH_HELP -o $@ $(filter %.c,$^)
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "config/reader.h"
+#include "../../init/config/read/reader.h"
 #include "fuzz.h"
 
 extern const struct config_host FILES_HOST;

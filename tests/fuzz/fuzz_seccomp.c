@@ -1,4 +1,5 @@
 /* Seccomp profiles: the filter that one compiles to is run, and must do what the profile says. */
+#include "../../init/config/document.h"
 #include "../../init/os/filter.h"
 #include "base/text.h"
 #include "config/seccomp_profile.h"

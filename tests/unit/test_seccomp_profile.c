@@ -1,5 +1,6 @@
 #include "config_fixture.h"
 
+#include "../../init/config/document.h"
 #include "config/seccomp_profile.h"
 
 #define TREE WORKER("seccomp: {profile: /p.json}")

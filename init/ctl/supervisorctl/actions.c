@@ -66,8 +66,7 @@ static void collect(struct batch *batch)
     for (size_t i = 0; i < batch->count; i++) {
         struct call *call = &batch->calls[i];
         const struct program *program = batch->programs[i];
-        for (struct frame frame; call_next(call, &frame, FOREVER);)
-            call_reject(call);
+        call_await(call);
         if (call->status == STATUS_DONE)
             console_print("%s: %s\n", program->shown, batch->order->success);
         else if (call->status == STATUS_FAILED && batch->order == &START)
@@ -172,8 +171,7 @@ int action_shutdown(const struct action_line *line)
     struct call call = {.is_quiet = true};
     /* The TERM that this brings on us stays blocked: there is only one line left to print. */
     call_begin_shutdown(&call, NO_NUMBER, REQUEST_NO_WAIT);
-    for (struct frame frame; call_next(&call, &frame, FOREVER);)
-        call_reject(&call);
+    call_await(&call);
     if (call.status == STATUS_DONE)
         console_print("Shut down\n");
     return call_end_aloud(&call);

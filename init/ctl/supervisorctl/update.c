@@ -38,12 +38,23 @@ static int compare_changes(const void *a, const void *b)
                           ((const struct group_change *)b)->alias);
 }
 
-static size_t group_size(const struct programs *programs, const char *alias)
+/* How many of the sorted programs come before the group. With `included`, its own count too. */
+static size_t count_before(const struct programs *programs, const char *alias, bool included)
 {
-    size_t size = 0;
-    PROGRAMS_EACH(program, programs)
-        size += compare_groups(program->alias, alias) == 0;
-    return size;
+    size_t low = 0;
+    for (size_t high = programs->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (compare_groups(programs->items[middle].alias, alias) < included)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static size_t group_size(const struct programs *sorted, const char *alias)
+{
+    return count_before(sorted, alias, true) - count_before(sorted, alias, false);
 }
 
 /* From one entry for each step to one for each group. */
@@ -65,7 +76,8 @@ static void merge(struct changes *changes, const struct programs *before)
     }
 }
 
-static int reload(struct changes *changes, const struct programs *before, uint32_t flags)
+/* Leaves `before` sorted. */
+static int reload(struct changes *changes, struct programs *before, uint32_t flags)
 {
     struct call *call = &changes->call;
     *changes = (struct changes){
@@ -89,6 +101,7 @@ static int reload(struct changes *changes, const struct programs *before, uint32
             changes->groups[changes->count++] = (struct group_change){
                 .alias = words_next(&words) ?: "", .removals = step.verb == PLAN_REMOVE};
     }
+    programs_sort(before);
     merge(changes, before);
     return STATUS_DONE;
 }

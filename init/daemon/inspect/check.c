@@ -12,25 +12,17 @@
 
 static void draw_policy(struct buffer *out, const struct policy_spec *policy)
 {
-    static const char *const RESTARTS[] = {[RESTART_PERMANENT] = "permanent",
-                                           [RESTART_TRANSIENT] = "transient",
-                                           [RESTART_TEMPORARY] = "temporary"};
-    buffer_format(out, "%s%s%s", RESTARTS[policy->restart],
+    buffer_format(out, "%s%s%s", WORD_OF(RESTART_WORDS, policy->restart),
                   policy->significant ? ", significant" : "",
                   policy->autostart ? "" : ", not started");
 }
 
 static void draw_supervisor(struct buffer *out, const struct supervisor_spec *rules)
 {
-    static const char *const STRATEGIES[] = {[STRATEGY_ONE_FOR_ONE] = "one_for_one",
-                                             [STRATEGY_ONE_FOR_ALL] = "one_for_all",
-                                             [STRATEGY_REST_FOR_ONE] = "rest_for_one"};
-    static const char *const SHUTDOWNS[] = {[AUTO_SHUTDOWN_NEVER] = "",
-                                            [AUTO_SHUTDOWN_ANY] = ", any_significant",
-                                            [AUTO_SHUTDOWN_ALL] = ", all_significant"};
-    buffer_format(out, "%s, %s%s%s", STRATEGIES[rules->strategy],
-                  rules->order == ORDER_PARALLEL ? "parallel" : "sequential",
-                  rules->dynamic ? ", dynamic" : "", SHUTDOWNS[rules->auto_shutdown]);
+    buffer_format(out, "%s, %s%s", WORD_OF(STRATEGY_WORDS, rules->strategy),
+                  WORD_OF(ORDER_WORDS, rules->order), rules->dynamic ? ", dynamic" : "");
+    if (rules->auto_shutdown != AUTO_SHUTDOWN_NEVER)
+        buffer_format(out, ", %s", WORD_OF(AUTO_SHUTDOWN_WORDS, rules->auto_shutdown));
     if (rules->intensity != UNSET && rules->intensity != UNLIMITED) {
         buffer_format(out, ", intensity %u in ", rules->intensity);
         duration_format(out, rules->period);
