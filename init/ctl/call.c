@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #define GREETING_PATIENCE (10 * SECOND)
-#define TIMEOUT_SLACK (1 * SECOND)
+#define TIMEOUT_SLACK (5 * SECOND)
 #define RETRY_PAUSE (10 * MILLISECOND)
 
 enum {
