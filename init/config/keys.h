@@ -69,14 +69,15 @@ enum key_flag {
 
 struct key {
     const char *name; /* NULL ends a table */
-    enum value_type type;
+    enum value_type type : 8;
+    enum key_scope scope : 8;
     uint16_t offset;
     uint16_t origin_offset; /* of a struct origin to fill in; 0: none */
     uint16_t given_offset;  /* of a bool to set; 0: none */
     uint8_t flags;
     uint8_t choice; /* where a map takes exactly one of some keys: the kind that this one selects */
-    enum key_scope scope;
-    int32_t lowest, highest;
+    int16_t lowest;
+    int32_t highest;
     const char *fallback;     /* the default, as a file would write it */
     const char *const *words; /* ends with NULL */
     const struct key *fields;

@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define SMALL_MAP 8 /* as most sections are: quicker to walk than to hash for */
+
 struct entry {
     struct table_item item;
     const struct doc *map;
@@ -144,6 +146,8 @@ struct doc *build_find(const struct builder *builder, const struct doc *map, con
 {
     if (!map)
         return NULL;
+    if (map->count <= SMALL_MAP && map != &builder->spare)
+        return doc_find(map, key);
     for (struct table_item *item = table_chain(&builder->index, hash_key(map, key)); item;
          item = item->next) {
         struct entry *entry = CONTAINER_OF(item, struct entry, item);

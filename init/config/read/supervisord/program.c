@@ -14,7 +14,7 @@
 static const struct plain_key {
     const char *key, *native;
     const char *fallback; /* supervisord's default */
-    enum value_type type;
+    enum value_kind type;
     bool in_defaults; /* because bonsai's is another */
 } plain_keys[] = {
     {"directory", "directory", NULL, VALUE_TEXT, false},

@@ -43,7 +43,7 @@ struct value {
     const struct doc *source; /* the key as written, or else its section */
 };
 
-enum value_type {
+enum value_kind {
     VALUE_TEXT,
     VALUE_BOOLEAN,
     VALUE_COUNT,
@@ -83,7 +83,7 @@ struct value value_settled(const struct scope *scope, const char *key);
 int64_t value_integer(const struct scope *scope, struct value value, int64_t fallback);
 bool value_is_true(const struct scope *scope, const char *key);
 /* In native words, perhaps with marks; NULL if it is not set. */
-const char *value_convert(const struct scope *scope, struct value value, enum value_type type);
+const char *value_convert(const struct scope *scope, struct value value, enum value_kind type);
 /* Adds expanded text to the document. */
 struct doc *value_put(const struct scope *scope, struct doc *parent, const char *key,
                       const char *text, const struct doc *source);

@@ -140,7 +140,7 @@ static const char *convert_signal(struct builder *builder, const char *text)
 }
 
 /* Whether a native key reads this text, with its variables, as supervisord does. */
-static bool carries_over(const char *text, enum value_type type)
+static bool carries_over(const char *text, enum value_kind type)
 {
     const char *rest = marks_skip_first(text);
     if (type == VALUE_BOOLEAN || type == VALUE_SIGNAL)
@@ -149,7 +149,7 @@ static bool carries_over(const char *text, enum value_type type)
            (!*rest || (type == VALUE_SIZE && isalpha((unsigned char)*rest)));
 }
 
-const char *value_convert(const struct scope *scope, struct value value, enum value_type type)
+const char *value_convert(const struct scope *scope, struct value value, enum value_kind type)
 {
     static const struct {
         const char *(*convert)(struct builder *builder, const char *text);
