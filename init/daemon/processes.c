@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -19,6 +20,9 @@ enum {
 #define SPAWN_YOUTH (20 * MILLISECOND)
 #define SPAWN_WAIT (1 * MILLISECOND)
 #define SLOWEST_LOOK (250 * MILLISECOND)
+/* Long enough for an exec. The rest keeps a crash loop from taking up bonsai's time. */
+#define HEAD_START (500 * MICROSECOND)
+#define HEAD_START_REST (2 * MILLISECOND)
 /* A sweep walks every child in the kernel. This much rest for each keeps that a small share. */
 #define SWEEP_REST_PER_CHILD (5 * MICROSECOND)
 /* It also holds a lock that a spawn needs, so it lets a restart go first. */
@@ -49,9 +53,19 @@ static void settle(struct daemon *daemon, struct process *process)
         process->kind->settled(daemon, process, &result);
 }
 
+static void close_spent_pidfd(struct processes *processes)
+{
+    if (processes->spent_pidfd > 0)
+        close(processes->spent_pidfd);
+    processes->spent_pidfd = 0;
+}
+
 static void forget(struct daemon *daemon, struct process *process)
 {
-    watch_close(&daemon->loop, &process->pidfd);
+    close_spent_pidfd(&daemon->processes);
+    watch_stop(&daemon->loop, &process->pidfd);
+    daemon->processes.spent_pidfd = process->pidfd.fd;
+    process->pidfd.fd = -1;
     table_remove(&daemon->processes.table, &process->by_pid, (uint32_t)process->pid);
     daemon->processes.listed_length -= family_listed_length(process->pid);
     process->pid = 0;
@@ -170,6 +184,14 @@ bool processes_have_room(const struct daemon *daemon)
            spawner_count(spawner, 0) < WORKER_LANES;
 }
 
+void processes_give_head_start(struct daemon *daemon)
+{
+    if (daemon->loop.now < daemon->processes.last_head_start + HEAD_START_REST)
+        return;
+    daemon->processes.last_head_start = daemon->loop.now;
+    nanosleep(&(struct timespec){.tv_nsec = HEAD_START}, NULL);
+}
+
 void processes_child_changed(struct daemon *daemon, pid_t pid)
 {
     struct reaped reaped;
@@ -230,5 +252,6 @@ uint64_t processes_step(struct daemon *daemon)
     if (processes->sweep_due &&
         (processes->next_sweep <= daemon->loop.now || !processes->table.count))
         processes_sweep(daemon);
+    close_spent_pidfd(processes);
     return processes->sweep_due ? MIN(deadline, processes->next_sweep) : deadline;
 }

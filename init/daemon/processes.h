@@ -38,7 +38,8 @@ struct processes {
     bool sweep_due;
     bool childless; /* as of the last sweep */
     uint64_t next_sweep;
-    uint64_t last_spawn_at;
+    uint64_t last_spawn_at, last_head_start;
+    int spent_pidfd;    /* closed only after a restart that may be due */
     pid_t last_pid;     /* the last pid that we know was given out */
     uint32_t fork_mark; /* changes whenever something that is not bonsai may have forked */
 };
@@ -70,6 +71,12 @@ struct process *process_find(const struct processes *processes, pid_t pid);
 
 /* Whether another worker should be spawned right now, or should wait for those in flight. */
 bool processes_have_room(const struct daemon *daemon);
+
+/*
+ * For a spawn that nothing waits for. A child starts on our processor, where all that we did next
+ * would hold it up, so we sleep for a moment.
+ */
+void processes_give_head_start(struct daemon *daemon);
 
 void processes_child_changed(struct daemon *daemon, pid_t pid);
 

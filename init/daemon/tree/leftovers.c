@@ -32,30 +32,12 @@ static bool has_stop_command_running(const struct worker *worker)
     return worker->extras && worker->extras->stop_command.pid;
 }
 
-/* If nothing but bonsai has forked since the worker was spawned, it has no other process. */
-static bool may_have_forked(struct daemon *daemon, const struct worker *worker)
-{
-    struct processes *processes = &daemon->processes;
-    if (worker->fork_mark == processes->fork_mark) {
-        pid_t last = family_last_pid(daemon->tree.leftovers.pid_counter);
-        processes->fork_mark += last != processes->last_pid;
-        processes->last_pid = last;
-    }
-    return worker->fork_mark != processes->fork_mark;
-}
-
 void leftovers_examine(struct daemon *daemon, struct worker *worker)
 {
     struct leftovers *leftovers = &daemon->tree.leftovers;
-    if (has_stop_command_running(worker) ||
-        (worker_spec(worker)->leftovers == LEFTOVERS_STOP && may_have_forked(daemon, worker))) {
-        worker->stage = LIFE_UNEXAMINED;
-        list_append(&leftovers->workers, &worker->waiting);
-        leftovers->look_due = true;
-    } else {
-        worker->stage = LIFE_NONE;
-        worker_report(daemon, worker, EVENT_EXITED);
-    }
+    worker->stage = LIFE_UNEXAMINED;
+    list_append(&leftovers->workers, &worker->waiting);
+    leftovers->look_due = true;
 }
 
 void leftovers_forget(struct daemon *daemon, struct worker *worker)
@@ -183,17 +165,40 @@ static void conclude(struct daemon *daemon, struct worker *worker)
         worker_report(daemon, worker, is_news ? EVENT_EXITED : EVENT_GONE);
 }
 
+static void notice_forks(struct daemon *daemon)
+{
+    struct processes *processes = &daemon->processes;
+    pid_t last = family_last_pid(daemon->tree.leftovers.pid_counter);
+    processes->fork_mark += last != processes->last_pid;
+    processes->last_pid = last;
+}
+
+/* If nothing but bonsai has forked since a worker was spawned, it has no other process. */
+static void pass_those_alone(struct daemon *daemon)
+{
+    bool is_current = false;
+    LIST_EACH_SAFE(at, &daemon->tree.leftovers.workers) {
+        struct worker *worker = CONTAINER_OF(at, struct worker, waiting);
+        bool matters = worker_spec(worker)->leftovers == LEFTOVERS_STOP;
+        if (matters && !is_current && worker->fork_mark == daemon->processes.fork_mark) {
+            notice_forks(daemon);
+            is_current = true;
+        }
+        worker->has_leftovers = has_stop_command_running(worker);
+        if (!worker->has_leftovers && (!matters || worker->fork_mark == daemon->processes.fork_mark))
+            conclude(daemon, worker);
+        else
+            worker->group_is_empty |= !family_group_survives(worker->process.last_pid);
+    }
+}
+
 void leftovers_look(struct daemon *daemon)
 {
     struct leftovers *leftovers = &daemon->tree.leftovers;
     leftovers->look_due = false;
+    pass_those_alone(daemon);
     if (!leftovers->workers.first)
         return;
-    LIST_EACH(at, &leftovers->workers) {
-        struct worker *worker = CONTAINER_OF(at, struct worker, waiting);
-        worker->has_leftovers = has_stop_command_running(worker);
-        worker->group_is_empty |= !family_group_survives(worker->process.last_pid);
-    }
     bool searched = !daemon->tree.cgroups && leftovers->can_search &&
                     (!family_may_have_orphans(daemon->processes.listed_length) ||
                      family_each_child(getpid(), examine_child, daemon) == 0);

@@ -24,7 +24,7 @@ struct leftovers {
 
 int leftovers_open(struct leftovers *leftovers);
 
-/* The worker's process has been reaped. The core hears of it now, or from the next look. */
+/* The worker's process has been reaped. The core hears of it from the next look. */
 void leftovers_examine(struct daemon *daemon, struct worker *worker);
 
 /* One search serves all the workers that wait for it. */

@@ -160,6 +160,11 @@ static void leave_queue(struct daemon *daemon, struct worker *worker)
     worker->stage = LIFE_NONE;
 }
 
+static bool is_lone_restart(const struct daemon *daemon, const struct node *node)
+{
+    return node->last.failed && !node->pending && !daemon->tree.unspawned.first;
+}
+
 void workers_spawn(struct daemon *daemon)
 {
     /* Spawns that fail take no room, so they are counted too. */
@@ -173,6 +178,8 @@ void workers_spawn(struct daemon *daemon)
         if (result < 0) {
             set_failed_start(worker, SPAWN_SETUP_FAILED, -result);
             worker_report(daemon, worker, EVENT_EXITED);
+        } else if (is_lone_restart(daemon, &worker->node)) {
+            processes_give_head_start(daemon);
         }
     }
 }
