@@ -10,20 +10,22 @@
 
 struct confinement;
 
+/* Where confinements are kept. Those in one store share their filters. */
+struct confinement_store {
+    struct arena *arena;
+    const struct compiled_filter *filters;
+};
+
 /*
  * Sets *confinement to NULL if the spec asks for nothing. Errors carry the key's place. Makes
  * bonsai undumpable if the worker could otherwise escape by tracing it.
+ *
+ * Unless `caller` is NULL it runs as that (its uid, gid and groups, which are copied) whatever the
+ * spec's `user`, and with no capability unless the spec lists some.
  */
-int confinement_prepare(const struct confinement_spec *spec, struct arena *arena,
-                        const struct confinement **confinement, struct error *error);
-
-/*
- * The same, but running as `caller` (its uid, gid and groups, which are copied) whatever the spec's
- * `user`, and with no capability unless the spec lists some.
- */
-int confinement_prepare_as(const struct confinement_spec *spec, const struct identity *caller,
-                           struct arena *arena, const struct confinement **confinement,
-                           struct error *error);
+int confinement_prepare(const struct confinement_spec *spec, const struct identity *caller,
+                        struct confinement_store *store, const struct confinement **confinement,
+                        struct error *error);
 
 /* NULL if no user was asked for. The confinement may be NULL. */
 const struct identity *confinement_identity(const struct confinement *confinement);

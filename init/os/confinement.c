@@ -146,7 +146,7 @@ static int shield_bonsai(const struct confinement *plan, const struct held_capab
 }
 
 static int plan_privileges(struct confinement *plan, const struct confinement_spec *spec,
-                           bool for_caller, struct arena *arena, struct error *error)
+                           bool for_caller, struct confinement_store *store, struct error *error)
 {
     bool unprivileged = plan->has_identity && plan->identity.uid != 0;
     plan->no_new_privileges = spec->no_new_privileges;
@@ -155,7 +155,7 @@ static int plan_privileges(struct confinement *plan, const struct confinement_sp
     struct held_capabilities own;
     int result = capabilities_held(&own, error);
     if (!result && plan->sets_capabilities)
-        result = plan_capabilities(plan, spec, &own, arena, error);
+        result = plan_capabilities(plan, spec, &own, store->arena, error);
     if (result)
         return result;
     struct filter_capabilities capabilities = {
@@ -163,16 +163,18 @@ static int plan_privileges(struct confinement *plan, const struct confinement_sp
         .named = plan->capabilities,
     };
     if (spec->seccomp.kind != SECCOMP_NONE)
-        result = filter_compile(&spec->seccomp, capabilities, arena, &plan->filter, error);
+        result = filter_compile(&spec->seccomp, capabilities, store->arena, &store->filters,
+                                &plan->filter, error);
     plan->loses_privileges = plan->changes_user || plan->changes_groups ||
                              plan->sets_capabilities || plan->no_new_privileges || plan->filter.len;
     return result ? result : shield_bonsai(plan, &own, error);
 }
 
-int confinement_prepare_as(const struct confinement_spec *spec, const struct identity *caller,
-                           struct arena *arena, const struct confinement **confinement,
-                           struct error *error)
+int confinement_prepare(const struct confinement_spec *spec, const struct identity *caller,
+                        struct confinement_store *store, const struct confinement **confinement,
+                        struct error *error)
 {
+    struct arena *arena = store->arena;
     *confinement = NULL;
     if (!caller && asks_for_nothing(spec))
         return 0;
@@ -186,16 +188,10 @@ int confinement_prepare_as(const struct confinement_spec *spec, const struct ide
     else if (!result && spec->user)
         result = plan_user(plan, spec, arena, error);
     if (!result)
-        result = plan_privileges(plan, spec, caller != NULL, arena, error);
+        result = plan_privileges(plan, spec, caller != NULL, store, error);
     if (!result)
         *confinement = plan;
     return result;
-}
-
-int confinement_prepare(const struct confinement_spec *spec, struct arena *arena,
-                        const struct confinement **confinement, struct error *error)
-{
-    return confinement_prepare_as(spec, NULL, arena, confinement, error);
 }
 
 const struct identity *confinement_identity(const struct confinement *confinement)

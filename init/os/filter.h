@@ -5,14 +5,20 @@
 
 #include <linux/filter.h>
 
+struct compiled_filter;
+
 struct filter_capabilities {
     uint64_t held;  /* by the worker: a profile's `includes` and `excludes` ask about these */
     uint64_t named; /* in its `capabilities`: the default filter lets it use these */
 };
 
-/* The program is in the arena. The spec's kind is not SECCOMP_NONE. */
+/*
+ * The spec's kind is not SECCOMP_NONE. The program is in the arena, and so is `compiled`: the list
+ * of those so far, which saves compiling the same one twice.
+ */
 int filter_compile(const struct seccomp_spec *spec, struct filter_capabilities capabilities,
-                   struct arena *arena, struct sock_fprog *program, struct error *error);
+                   struct arena *arena, const struct compiled_filter **compiled,
+                   struct sock_fprog *program, struct error *error);
 
 struct filter_code {
     size_t count;

@@ -4,11 +4,20 @@
  */
 #include "filter.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+struct compiled_filter {
+    const struct compiled_filter *next;
+    const struct seccomp_spec *spec;
+    struct filter_capabilities capabilities;
+    struct sock_fprog program;
+};
 
 struct outcome {
     bool finished;
@@ -39,21 +48,55 @@ static int generate_apart(const struct seccomp_spec *spec, struct filter_capabil
     return outcome->result;
 }
 
-int filter_compile(const struct seccomp_spec *spec, struct filter_capabilities capabilities,
-                   struct arena *arena, struct sock_fprog *program, struct error *error)
+static int compile(struct compiled_filter *filter, struct arena *arena, struct error *error)
 {
     struct outcome *outcome =
         mmap(NULL, sizeof *outcome, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (outcome == MAP_FAILED)
         return error_no_memory(error);
-    int result = generate_apart(spec, capabilities, outcome, error);
+    int result = generate_apart(filter->spec, filter->capabilities, outcome, error);
     if (!result) {
         const struct filter_code *code = &outcome->code;
-        program->len = (unsigned short)code->count;
-        program->filter =
+        filter->program.len = (unsigned short)code->count;
+        filter->program.filter =
             arena_copy(arena, code->instructions, code->count * sizeof *code->instructions);
-        result = program->filter ? 0 : error_no_memory(error);
+        result = filter->program.filter ? 0 : error_no_memory(error);
     }
     munmap(outcome, sizeof *outcome);
+    return result;
+}
+
+static bool serves(const struct compiled_filter *filter, const struct seccomp_spec *spec,
+                   struct filter_capabilities capabilities)
+{
+    const struct seccomp_spec *own = filter->spec;
+    bool same = own->kind == spec->kind && own->profile == spec->profile &&
+                own->calls.count == spec->calls.count &&
+                filter->capabilities.held == capabilities.held &&
+                filter->capabilities.named == capabilities.named;
+    for (uint32_t i = 0; same && i < spec->calls.count; i++)
+        same = text_equal(own->calls.items[i], spec->calls.items[i]);
+    return same;
+}
+
+int filter_compile(const struct seccomp_spec *spec, struct filter_capabilities capabilities,
+                   struct arena *arena, const struct compiled_filter **compiled,
+                   struct sock_fprog *program, struct error *error)
+{
+    for (const struct compiled_filter *each = *compiled; each; each = each->next) {
+        if (serves(each, spec, capabilities)) {
+            *program = each->program;
+            return 0;
+        }
+    }
+    struct compiled_filter *filter = arena_allocate(arena, sizeof *filter);
+    if (!filter)
+        return error_no_memory(error);
+    *filter = (struct compiled_filter){*compiled, spec, capabilities, {0}};
+    int result = compile(filter, arena, error);
+    if (!result) {
+        *compiled = filter;
+        *program = filter->program;
+    }
     return result;
 }

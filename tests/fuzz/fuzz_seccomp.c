@@ -132,8 +132,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     const struct seccomp_spec *spec = &config->workers->confinement.seccomp;
     struct sock_fprog program;
-    if (filter_compile(spec, (struct filter_capabilities){.held = size}, &config->arena, &program,
-                       &error) < 0)
+    const struct compiled_filter *compiled = NULL;
+    if (filter_compile(spec, (struct filter_capabilities){.held = size}, &config->arena, &compiled,
+                       &program, &error) < 0)
         REQUIRE(text_starts_with(error.text, "p:"), "%s", error.text);
     else
         check_filter(spec->profile, &program);

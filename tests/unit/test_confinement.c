@@ -36,8 +36,8 @@ static const struct confinement *prepare(const struct confinement_spec *spec,
                                          const struct identity *caller)
 {
     const struct confinement *plan;
-    assert_int_equal(
-        confinement_prepare_as(spec, caller, &world.config->arena, &plan, &world.error), 0);
+    struct confinement_store store = {.arena = &world.config->arena};
+    assert_int_equal(confinement_prepare(spec, caller, &store, &plan, &world.error), 0);
     return plan;
 }
 
@@ -72,6 +72,23 @@ static void a_root_caller_gets_no_capabilities_either(void **state)
     assert_true(plan->sets_capabilities && !plan->capabilities);
 }
 
+static void only_equal_filters_are_shared(void **state)
+{
+    (void)state;
+    struct confinement_store store = {.arena = &(struct arena){0}};
+    static const char *const CALLS[] = {"mkdir", "rmdir", "mkdir"};
+    struct confinement_spec specs[COUNT_OF(CALLS)];
+    const struct confinement *plans[COUNT_OF(CALLS)];
+    for (size_t i = 0; i < COUNT_OF(CALLS); i++) {
+        specs[i] = (struct confinement_spec){
+            .seccomp = {.kind = SECCOMP_DENY, .calls = {.items = &CALLS[i], .count = 1}}};
+        assert_int_equal(confinement_prepare(&specs[i], NULL, &store, &plans[i], &world.error), 0);
+    }
+    assert_ptr_not_equal(plans[0]->filter.filter, plans[1]->filter.filter);
+    assert_ptr_equal(plans[0]->filter.filter, plans[2]->filter.filter);
+    arena_free(store.arena);
+}
+
 /* Whichever allocation fails, the result is an error or the very same filter. */
 static void survive_each_failure(const struct confinement_spec *spec)
 {
@@ -85,7 +102,8 @@ static void survive_each_failure(const struct confinement_spec *spec)
         dup2(silent, STDERR_FILENO);
         close(silent);
         *countdown = failing;
-        int result = confinement_prepare(spec, &arena, &plan, &world.error);
+        int result = confinement_prepare(spec, NULL, &(struct confinement_store){.arena = &arena},
+                                         &plan, &world.error);
         left = *countdown;
         *countdown = -1;
         dup2(loud, STDERR_FILENO);
@@ -122,6 +140,7 @@ int main(void)
         CONFIG_TEST(asking_for_nothing_costs_nothing),
         CONFIG_TEST(a_task_runs_as_its_caller_whatever_the_user),
         CONFIG_TEST(a_root_caller_gets_no_capabilities_either),
+        CONFIG_TEST(only_equal_filters_are_shared),
         CONFIG_TEST(lack_of_memory_never_loosens_a_filter),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

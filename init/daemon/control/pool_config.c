@@ -37,8 +37,9 @@ static int confine_as_caller(struct client *client, struct config *config, struc
     if (result < 0)
         return error_system(error, -result, "cannot learn the caller's groups");
     worker->user_env = false;
-    return confinement_prepare_as(&worker->confinement, &caller, &config->arena,
-                                  &worker->setup->confinement, error);
+    struct confinement_store store = {.arena = &config->arena};
+    return confinement_prepare(&worker->confinement, &caller, &store, &worker->setup->confinement,
+                               error);
 }
 
 static int take_environment(struct config *config, struct words words, struct error *error)

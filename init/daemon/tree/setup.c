@@ -12,8 +12,9 @@
 
 /* Meant for bonsai alone if they are in its environment, and set afresh for each worker. */
 static const char *const PER_PROCESS[] = {
-    "BONSAI_NAME=",   "BONSAI_REPLICA=", "BONSAI_PID=", "BONSAI_MARKER=",  "NOTIFY_SOCKET=",
-    "WATCHDOG_USEC=", "WATCHDOG_PID=",   "LISTEN_FDS=", "LISTEN_FDNAMES=", "LISTEN_PID=",
+    "BONSAI_NAME=",    "BONSAI_REPLICA=", "BONSAI_PID=",     "BONSAI_MARKER=",
+    "NOTIFY_SOCKET=",  "WATCHDOG_USEC=",  "WATCHDOG_PID=",   "LISTEN_FDS=",
+    "LISTEN_FDNAMES=", "LISTEN_PID=",     "LISTEN_PIDFDID=",
 };
 
 static const char *find_variable(const char *const *variables, size_t count, const char *like)
@@ -107,12 +108,13 @@ int setup_environment(struct setup *setup, const struct worker_spec *spec, struc
 
 int setup_look_up(struct config *config, struct strings base, struct error *error)
 {
+    struct confinement_store store = {.arena = &config->arena};
     for (struct worker_spec *spec = config->workers; spec; spec = spec->next) {
         struct setup *setup = spec->setup = arena_allocate(&config->arena, sizeof *setup);
         if (!setup)
             return error_no_memory(error);
         int result =
-            confinement_prepare(&spec->confinement, &config->arena, &setup->confinement, error);
+            confinement_prepare(&spec->confinement, NULL, &store, &setup->confinement, error);
         if (result < 0)
             return result;
         if (setup_environment(setup, spec, base, &config->arena) < 0)
