@@ -47,9 +47,6 @@ void log_share_console(struct log *log);
 /* Opens every log file again by its name, for after another program has moved it. */
 void log_reopen(struct log *log);
 
-/* Bytes that were dropped in all, those of closed outputs and of failed writes included. */
-uint64_t log_dropped(const struct log *log);
-
 /* The time of day in RFC 3339, valid until the next call. */
 const char *log_stamp(struct log *log);
 

@@ -1,6 +1,6 @@
 /*
  * The event loop: descriptors to watch and timers, on io_uring or on epoll. Both backends behave
- * the same. Watches are level-triggered. After loop_open nothing here allocates, and a watch or a
+ * the same. Watches are level-triggered. After loop_attach nothing here allocates, and a watch or a
  * timer may be started, stopped or freed from any callback. A callback may be spurious, so a
  * watched descriptor must be non-blocking. While a backend fails, the loop goes on without it, by
  * looking at each descriptor every few milliseconds.
@@ -54,20 +54,21 @@ struct loop {
     uint64_t now;       /* CLOCK_MONOTONIC as of this turn */
     uint32_t generation;
     int highest_fd;
-    bool tainted; /* the backend holds a watch that it would not let go of */
+    bool wait_failed; /* the last time */
+    bool tainted;     /* the backend holds a watch that it would not let go of */
     _Alignas(uint64_t) char state[LOOP_STATE_SIZE]; /* the backend's */
 };
 
-/* Whether loop_open could use this backend, at the cost of one system call. */
+/* Whether loop_attach could use this backend, at the cost of one system call. */
 int loop_check(enum loop_choice choice, struct error *error);
 
-/* Descriptors from `capacity` up cannot be watched. */
-int loop_open(struct loop *loop, enum loop_choice choice, size_t capacity, struct error *error);
-void loop_close(struct loop *loop);
-
-/* The two halves of loop_open. After the first the loop works, whether or not the second does. */
+/*
+ * After the first the loop works, whether or not the second does. Descriptors from `capacity` up
+ * cannot be watched.
+ */
 int loop_prepare(struct loop *loop, size_t capacity, struct error *error);
 int loop_attach(struct loop *loop, enum loop_choice choice, struct error *error);
+void loop_close(struct loop *loop);
 
 /* "io_uring" or "epoll". */
 const char *loop_backend_name(const struct loop *loop);

@@ -2,6 +2,7 @@
 
 #include "machine/machine.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -19,8 +20,10 @@ static void on_button(struct loop *loop, struct watch *watch, unsigned events)
     (void)events;
     struct daemon *daemon = daemon_of_loop(loop);
     int pressed = machine_read_button(watch->fd);
-    if (pressed < 0)
+    if (pressed == -ENODEV)
         watch_close(loop, watch);
+    else if (pressed < 0)
+        watch_read_failed(loop, watch);
     else if (pressed)
         shutdown_request(daemon, SIGPWR);
 }
@@ -28,8 +31,10 @@ static void on_button(struct loop *loop, struct watch *watch, unsigned events)
 /* It is called again after `machine`, whose modules may have brought more. */
 void buttons_open(struct daemon *daemon)
 {
-    if (!daemon->buttons && !(daemon->buttons = calloc(1, sizeof *daemon->buttons)))
+    if (!daemon->buttons && !(daemon->buttons = calloc(1, sizeof *daemon->buttons))) {
+        log_message(daemon->log, "warning: out of memory, so the power button does nothing");
         return;
+    }
     struct buttons *buttons = daemon->buttons;
     for (int i = 0; i < buttons->count; i++)
         watch_close(&daemon->loop, &buttons->watches[i]);

@@ -80,6 +80,7 @@ static void pass_listen_pid(struct spawn *spawn)
     if (!text || !text_to_integer(text, 1, INT32_MAX, &pid) || pid != getpid())
         return;
     unsetenv("LISTEN_PID");
+    unsetenv("LISTEN_PIDFDID");
     spawn_setenv_own_pid(spawn, "LISTEN_PID");
 }
 

@@ -144,6 +144,7 @@ void shutdown_order(struct daemon *daemon, int status)
     notice_tree_end(daemon);
     if (status >= 0)
         set_status(daemon, status);
+    daemon->shutdown.was_ordered = true;
     shutdown_request(daemon, SIGTERM);
 }
 

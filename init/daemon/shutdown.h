@@ -17,6 +17,7 @@ enum phase {
 struct shutdown {
     enum phase phase;
     int status;
+    bool was_ordered; /* by a client, which counts as a TERM */
     bool has_status;  /* the first cause is kept */
     bool tree_status; /* and it is the tree's */
     int asked_by;     /* a signal, or 0 */

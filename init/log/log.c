@@ -70,11 +70,6 @@ void log_reopen(struct log *log)
     each_sink(log, file_reopen);
 }
 
-uint64_t log_dropped(const struct log *log)
-{
-    return log->dropped;
-}
-
 void log_widen(struct log *log, size_t name_length)
 {
     log->width = MAX(log->width, name_length);

@@ -120,10 +120,8 @@ static void retire(struct log *log, struct output *output, enum stream_id id)
 {
     stream_end(&output->streams[id]);
     size_t owed = stream_owed(&output->streams[id]);
-    if (owed && !remnant_make(log, output, id)) {
+    if (owed && !remnant_make(log, output, id))
         output->traffic->dropped += owed;
-        log->dropped += owed;
-    }
     stream_close(&output->streams[id]);
 }
 

@@ -78,7 +78,6 @@ static void drop_queue(struct sink *sink)
 {
     /* Whoever writes next must first end a line that the destination has only a part of. */
     sink->open_line = sink->torn ? sink : NULL;
-    sink->log->dropped += sink_queued(sink);
     sink->start = sink->end = sink->lent = 0;
     sink->working = sink->blocked = false;
 }

@@ -19,7 +19,6 @@ struct log {
     bool console_shared;
     bool finishing;
     struct timer patience; /* wakes log_finish's caller */
-    uint64_t dropped;
     uint32_t messages_dropped;
     uint32_t remnant_count;
     int highest_pipe;  /* no stream's read end is above it */

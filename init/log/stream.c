@@ -103,7 +103,6 @@ static size_t drop_lines(struct delivery *delivery, const char *text, size_t len
     for (size_t step; (step = line_next(text + used, length - used, last, &line));)
         used += step;
     count_dropped(output, used);
-    delivery->log->dropped += used;
     if (used && sink->open_line == delivery->stream)
         sink->open_line = sink; /* what comes next does not continue that line */
     if (used && output->traffic && !output->traffic->complained) {

@@ -21,7 +21,8 @@ struct backend {
     void (*close)(void *state);
     int (*arm)(void *state, int fd, unsigned events, uint64_t token);
     int (*disarm)(void *state, int fd, uint64_t token);
-    /* Waits up to `timeout`, which may be 0 or FOREVER. Returns a count or a negative errno. */
+    /* Waits up to `timeout`: whole milliseconds, or FOREVER. Returns a count or a negative errno.
+     */
     int (*wait)(void *state, uint64_t timeout, struct readiness found[TURN_EVENTS]);
 };
 

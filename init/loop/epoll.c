@@ -33,9 +33,7 @@ static int disarm(void *state, int fd, uint64_t token)
 
 static int wait_for_events(void *state, uint64_t timeout, struct readiness found[TURN_EVENTS])
 {
-    /* Rounded up, since waking early would spin. */
-    uint64_t rounded = time_add(timeout, MILLISECOND - 1) / MILLISECOND;
-    int milliseconds = timeout == FOREVER ? -1 : (int)MIN(rounded, INT_MAX);
+    int milliseconds = timeout == FOREVER ? -1 : (int)MIN(timeout / MILLISECOND, INT_MAX);
     struct epoll_event events[TURN_EVENTS];
     int count = epoll_wait(*(int *)state, events, TURN_EVENTS, milliseconds);
     for (int i = 0; i < count; i++)

@@ -62,14 +62,6 @@ int loop_attach(struct loop *loop, enum loop_choice choice, struct error *error)
     return 0;
 }
 
-int loop_open(struct loop *loop, enum loop_choice choice, size_t capacity, struct error *error)
-{
-    int result = loop_prepare(loop, capacity, error);
-    if (result == 0 && (result = loop_attach(loop, choice, error)) < 0)
-        loop_close(loop);
-    return result;
-}
-
 void loop_close(struct loop *loop)
 {
     if (loop->backend)
@@ -129,13 +121,17 @@ int watch_start(struct loop *loop, struct watch *watch, unsigned events)
     return 0;
 }
 
-void watch_read_failed(struct loop *loop, struct watch *watch)
+static void rest(struct loop *loop, struct watch *watch)
 {
-    if (errno == EAGAIN || !watch->events)
-        return;
     disarm(loop, watch);
     watch->resting = true;
     retry_soon(loop);
+}
+
+void watch_read_failed(struct loop *loop, struct watch *watch)
+{
+    if (errno != EAGAIN && watch->events)
+        rest(loop, watch);
 }
 
 void watch_stop(struct loop *loop, struct watch *watch)
@@ -185,6 +181,9 @@ static void dispatch(struct loop *loop, struct readiness readiness)
     if (!watch || !watch->armed)
         return;
     watch->armed = !loop->backend->one_shot;
+    /* A ring reports this unasked, and for as long as it lasts. */
+    if (readiness.events == POLLRDHUP)
+        rest(loop, watch);
     call_back(loop, watch, readiness.events);
     /* The callback may have stopped, restarted or freed it. */
     watch = watch_of(loop, readiness.token);
@@ -253,21 +252,29 @@ __attribute__((noinline)) static void replace_backend(struct loop *loop)
     loop_attach(loop, choice, &error);
 }
 
+/* In whole milliseconds, so that timers that are close together share a wake-up. */
+static uint64_t time_until(struct loop *loop, uint64_t deadline)
+{
+    if (deadline == FOREVER)
+        return FOREVER;
+    uint64_t left = deadline > loop_tick(loop) ? deadline - loop->now : 0;
+    return time_add(left, MILLISECOND - 1) / MILLISECOND * MILLISECOND;
+}
+
 bool loop_turn(struct loop *loop, uint64_t deadline)
 {
     if (loop->tainted)
         replace_backend(loop);
     if (loop->timers.top)
         deadline = MIN(deadline, loop->timers.top->key);
-    uint64_t timeout = FOREVER;
-    if (deadline != FOREVER)
-        timeout = deadline > loop_tick(loop) ? deadline - loop->now : 0;
-
+    uint64_t timeout = time_until(loop, deadline);
     struct readiness found[TURN_EVENTS];
     int count = loop->backend ? loop->backend->wait(loop->state, timeout, found) : -ENOSYS;
     loop_tick(loop);
-    if (count < 0)
+    /* One interruption is no fault: a debugger or a pause of the container causes it. */
+    if (count < 0 && (count != -EINTR || loop->wait_failed))
         wait_without_backend(loop, timeout);
+    loop->wait_failed = count < 0;
     for (int i = 0; i < count; i++)
         dispatch(loop, found[i]);
     return fire_timers(loop) || count == TURN_EVENTS;

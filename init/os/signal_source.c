@@ -14,6 +14,9 @@
     (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |          \
      SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(SIGABRT))
 
+/* The others whose default is a core dump. */
+#define DUMPS (SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGXCPU) | SIGNAL_BIT(SIGXFSZ))
+
 /* A signal handler can reach nothing else. Set once, before any handler is installed. */
 static crash_handler *crashed;
 static char crash_stack[64 * 1024];
@@ -34,6 +37,13 @@ static void on_fault(int number, siginfo_t *info, void *context)
     raw_syscall(SYS_kill, self, number);
 }
 
+/* For a child before its exec. Until Linux 5.16 its core dump would kill all who share its memory.
+ */
+IN_CHILD static void end_without_dump(int number)
+{
+    raw_syscall(SYS_exit_group, 128 + number);
+}
+
 void signal_source_claim(crash_handler *on_crash)
 {
     change_mask(SIG_SETMASK, UINT64_MAX);
@@ -45,6 +55,8 @@ void signal_source_claim(crash_handler *on_crash)
     for (int number = 1; number <= SIGNAL_MAX; number++) {
         if (FAULTS & SIGNAL_BIT(number))
             sigaction(number, &fault, NULL);
+        else if (DUMPS & SIGNAL_BIT(number))
+            sigaction(number, &(struct sigaction){.sa_handler = end_without_dump}, NULL);
         else
             raw_syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
     }

@@ -54,7 +54,8 @@ static int set_up(void **state)
     snprintf(rig->fifo, sizeof rig->fifo, "%s/fifo", rig->folder);
     assert_int_equal(mkfifo(rig->fifo, 0600), 0);
     rig->reader = open(rig->fifo, O_RDONLY | O_NONBLOCK);
-    assert_int_equal(loop_open(&rig->loop, LOOP_BEST, 1024, &error), 0);
+    assert_int_equal(loop_prepare(&rig->loop, 1024, &error), 0);
+    assert_int_equal(loop_attach(&rig->loop, LOOP_BEST, &error), 0);
     struct log_options options = {.tap = on_tap, .context = &rig->tapped};
     assert_int_equal(log_open(&rig->log, &rig->loop, &options), 0);
     route_to(rig, &rig->route, &rig->spec, rig->fifo);
@@ -135,7 +136,7 @@ static void lives_stay_apart_behind_a_full_destination(void **state)
     buffer_clear(&rig->tapped);
     output_recent(&rig->output, true, on_tap, &rig->tapped);
     assert_string_equal(buffer_text(&rig->tapped), "four,");
-    assert_int_equal(log_dropped(rig->log), 0);
+    assert_int_equal(output_dropped(&rig->output), 0);
 }
 
 static void last_words_outlive_their_output_and_route(void **state)

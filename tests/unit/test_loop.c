@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -92,6 +93,27 @@ static void a_hangup_is_reported_unasked(void **state)
     watch_close(*state, &probe.watch);
     watch_close(*state, &probe.watch);
     assert_int_equal(probe.watch.fd, -1);
+}
+
+static void a_full_socket_that_is_half_closed_does_not_spin(void **state)
+{
+    struct loop *loop = *state;
+    int ends[2];
+    char bytes[4096] = "";
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+    assert_int_equal(shutdown(ends[1], SHUT_WR), 0);
+    while (write(ends[0], bytes, sizeof bytes) > 0)
+        continue;
+    struct probe probe = {.watch = {.ready = on_ready, .fd = ends[0]}, .other_end = ends[1]};
+    assert_int_equal(watch_start(loop, &probe.watch, WATCH_WRITE), 0);
+    for (uint64_t end = loop_tick(loop) + 50 * MILLISECOND; loop->now < end;)
+        loop_turn(loop, end);
+    assert_in_range(probe.calls, 0, 10);
+    while (read(ends[1], bytes, sizeof bytes) > 0)
+        continue;
+    while (!(probe.events & WATCH_WRITE))
+        turn_until_called(loop, &probe);
+    probe_close(loop, &probe);
 }
 
 static void a_watch_can_be_changed_stopped_and_started(void **state)
@@ -231,7 +253,7 @@ static int open_loop(void **state, enum loop_choice choice)
 {
     struct error error;
     *state = malloc(sizeof(struct loop));
-    return loop_open(*state, choice, CAPACITY, &error);
+    return loop_prepare(*state, CAPACITY, &error) || loop_attach(*state, choice, &error);
 }
 
 /* io_uring, unless this machine denies it. */
@@ -257,6 +279,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_watch_fires_for_as_long_as_there_is_data),
         cmocka_unit_test(a_hangup_is_reported_unasked),
+        cmocka_unit_test(a_full_socket_that_is_half_closed_does_not_spin),
         cmocka_unit_test(a_watch_can_be_changed_stopped_and_started),
         cmocka_unit_test(a_callback_may_free_a_watch_that_is_due_in_the_same_turn),
         cmocka_unit_test(a_reused_number_gets_no_event_of_the_old_descriptor),

@@ -81,7 +81,8 @@ static void add(struct schedule_spec schedule)
     world.spec = (struct child_spec){.name = "job", .worker = &world.settings};
     world.worker.node.spec = &world.spec;
     struct error error;
-    assert_int_equal(loop_open(&world.daemon.loop, LOOP_EPOLL, 1024, &error), 0);
+    assert_int_equal(loop_prepare(&world.daemon.loop, 1024, &error), 0);
+    assert_int_equal(loop_attach(&world.daemon.loop, LOOP_EPOLL, &error), 0);
     assert_int_equal(schedule_reserve(&world.daemon, &world.worker, &world.settings), 0);
     for (size_t fd = 0; fd < world.daemon.loop.capacity && !world.clock; fd++)
         world.clock = world.daemon.loop.watches[fd];

@@ -155,6 +155,9 @@ int changes_reload(struct daemon *daemon, const struct change_watcher *watcher, 
     if (result == 0)
         result = apply(&attempt, daemon->core.root, config->root, watcher);
     if (result == 0 && !watcher->dry_run) {
+        if (config->top.cgroups != CGROUPS_UNSET &&
+            (config->top.cgroups == CGROUPS_ON) != (daemon->tree.cgroups != NULL))
+            log_message(daemon->log, "warning: `cgroups` takes effect only when bonsai starts");
         tree_adopt_config(daemon, config);
         tree_make_room(daemon, config);
     } else {

@@ -133,13 +133,15 @@ static void ask_member(void *context, int pid)
         family_signal(pid, worker_spec(visit->worker)->stop_signal);
 }
 
-static void search_cgroup(struct daemon *daemon, struct worker *worker)
+static bool search_cgroup(struct daemon *daemon, struct worker *worker)
 {
     const char *name = worker->node.spec->name;
     if (worker->must_be_killed)
         cgroup_kill(daemon->tree.cgroups, name);
     struct visit visit = {&daemon->tree.leftovers, worker};
-    worker->has_leftovers |= cgroup_each(daemon->tree.cgroups, name, ask_member, &visit) > 0;
+    int count = cgroup_each(daemon->tree.cgroups, name, ask_member, &visit);
+    worker->has_leftovers |= count > 0;
+    return count >= 0;
 }
 
 /* Without /proc, the process group is all that can be known. */
@@ -185,7 +187,8 @@ static void pass_those_alone(struct daemon *daemon)
             is_current = true;
         }
         worker->has_leftovers = has_stop_command_running(worker);
-        if (!worker->has_leftovers && (!matters || worker->fork_mark == daemon->processes.fork_mark))
+        if (!worker->has_leftovers &&
+            (!matters || worker->fork_mark == daemon->processes.fork_mark))
             conclude(daemon, worker);
         else
             worker->group_is_empty |= !family_group_survives(worker->process.last_pid);
@@ -204,12 +207,9 @@ void leftovers_look(struct daemon *daemon)
                      family_each_child(getpid(), examine_child, daemon) == 0);
     LIST_EACH_SAFE(at, &leftovers->workers) {
         struct worker *worker = CONTAINER_OF(at, struct worker, waiting);
-        if (!searched && worker_spec(worker)->leftovers == LEFTOVERS_STOP) {
-            if (daemon->tree.cgroups)
-                search_cgroup(daemon, worker);
-            else
-                search_group(worker);
-        }
+        if (!searched && worker_spec(worker)->leftovers == LEFTOVERS_STOP &&
+            !(daemon->tree.cgroups && search_cgroup(daemon, worker)))
+            search_group(worker);
         conclude(daemon, worker);
     }
     /* So that a new life does not find the last one's remains. */

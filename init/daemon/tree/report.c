@@ -118,8 +118,12 @@ void report_stop_request(struct daemon *daemon, int signal_number, uint64_t dela
 {
     char text[96];
     struct buffer out = BUFFER_OVER(text);
-    buffer_string(&out, "stopping on SIG");
-    signal_format(&out, signal_number);
+    if (daemon->shutdown.was_ordered) {
+        buffer_string(&out, "stopping on a shutdown command");
+    } else {
+        buffer_string(&out, "stopping on SIG");
+        signal_format(&out, signal_number);
+    }
     if (delay) {
         buffer_string(&out, ", after a shutdown_delay of ");
         duration_format(&out, delay);
