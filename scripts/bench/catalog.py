@@ -49,11 +49,13 @@ SUPERVISORS = (FLOOR, S6, RUNIT, SUPERVISORD)
 # runit has no way to gather its services' output, and does not wait for them to stop.
 THOROUGH = (FLOOR, S6, SUPERVISORD)
 CAPTURED = Tree(log="prefix")
+RELAYED = Tree(is_relayed=True)
 SEQUENTIAL = Tree(order="sequential")
 DEEP = Tree(depth=16)
 CONFINED = Tree(worker_keys="user: '65534:65534', seccomp: default")
 RESTART_SIZES = (1, 10, 40, 1000, 10_000)
 LOG_SIZES = (1, 8, 1000, 10_000)
+RELAY_SIZES = (8, 1000)
 
 STARTING = (
     Measure("wrap", "time added to one command", lifecycle.wrap, WRAPPERS, sizes=(1,),
@@ -115,6 +117,10 @@ LOGGING = (
             Tree(log=f"{{file: {output.LOG_FILE}, max_size: unlimited}}"), sizes=LOG_SIZES),
     Measure("logs-follow", "`logs`, while `bonsaictl logs -f` reads along", output.followed,
             tree=CAPTURED, sizes=LOG_SIZES),
+    Measure("relay", "`logs` through a bare relay in bonsai's place, which under io_uring reads "
+            "in the ring", output.to_pipe, ALONE, RELAYED, sizes=RELAY_SIZES),
+    Measure("relay-single", "`logs-single` through that relay", output.line_by_line, ALONE,
+            RELAYED, sizes=RELAY_SIZES),
 )
 CONTROLLING = (
     Measure("read-yaml", "`bonsai --check` of a YAML file", control.read_yaml, is_linear=True),
@@ -152,6 +158,10 @@ CALLING = (
             CAPTURED, "", is_steady=True, sizes=(10, 1000)),
     Measure("calls-logs", "those for 1,000 lines of `logs`", output.calls_for_lines,
             tree=CAPTURED, unit="", is_steady=True, sizes=(8, 1000)),
+    Measure("calls-logs-single", "those for 1,000 lines of `logs-single`",
+            output.calls_line_by_line, tree=CAPTURED, unit="", is_steady=True, sizes=(8, 1000)),
+    Measure("calls-relay", "the relay's for 1,000 lines of `relay`", output.calls_for_lines,
+            tree=RELAYED, unit="", is_steady=True, sizes=RELAY_SIZES),
     Measure("calls-probes", "those for each of `probes`", network.calls_to_probe, unit="",
             is_steady=True, sizes=(10, 1000)),
 )

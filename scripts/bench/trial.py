@@ -35,6 +35,8 @@ class Tree:
     replicated: bool = False
     worker_keys: str = ""
     company: Company = Company.NONE
+    # Whether a bare relay stands in for bonsai.
+    is_relayed: bool = False
 
     @property
     def is_captured(self) -> bool:

@@ -20,3 +20,7 @@ $(BUILD)/bench/%: scripts/bench/tools/%.c scripts/bench/tools/board.h
 	@mkdir -p $(@D)
 	@echo "cc $<"
 	@musl-gcc $(LANGUAGE) $(WARNINGS) -O2 -static $< -o $@
+
+$(BUILD)/bench/relay: $(OBJ)/scripts/bench/tools/relay.o $(ARCHIVE)
+	@mkdir -p $(@D)
+	@$(LINK)

@@ -7,8 +7,9 @@ import time
 from collections.abc import Iterator
 
 from ..board import Job, Orders
+from ..inits import BONSAI
 from ..sandbox import Sandbox
-from ..trial import Trial
+from ..trial import Command, Trial
 
 BATCH = 40
 WRITES = 25_000
@@ -22,12 +23,18 @@ def _lines(trial: Trial, writes: int = WRITES, batch: int = BATCH) -> Orders:
     return Orders(Job.LOG, size, max(1, writes // size) * batch, batch)
 
 
+def _relay(trial: Trial) -> Command | None:
+    if not trial.tree.is_relayed or trial.init not in BONSAI:
+        return None
+    return [trial.tool("relay"), trial.init.name, str(trial.tree.size), trial.tool("worker")]
+
+
 @contextlib.contextmanager
 def _writing_to_pipe(trial: Trial, orders: Orders) -> Iterator[Sandbox]:
     reader, writer = os.pipe()
     try:
         fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, PIPE_SIZE)
-        with Sandbox(trial, orders, output=writer) as sandbox:
+        with Sandbox(trial, orders, _relay(trial), writer) as sandbox:
             sandbox.boot()
             sandbox.add_guest([trial.tool("drain"), str(orders.total)], source=reader)
             sandbox.wait_for("waiting", 2)
@@ -78,9 +85,16 @@ def to_file(trial: Trial) -> float:
         return (time.monotonic_ns() - sandbox.board["go"]) / orders.total
 
 
-def calls_for_lines(trial: Trial) -> float:
+def _calls_for(trial: Trial, orders: Orders) -> float:
     """For each 1,000 lines."""
-    orders = _lines(trial)
     with _writing_to_pipe(trial, orders) as sandbox, sandbox.counting_calls() as tally:
         _time_lines(sandbox)
     return 1000 * tally.calls / orders.total
+
+
+def calls_for_lines(trial: Trial) -> float:
+    return _calls_for(trial, _lines(trial))
+
+
+def calls_line_by_line(trial: Trial) -> float:
+    return _calls_for(trial, _lines(trial, SINGLE_WRITES, 1))
