@@ -38,18 +38,13 @@ def wait_entry(init, entry, count=1):
     init.wait_for(lambda: journal(init).count(entry) >= count, f"{entry!r} x{count}")
 
 
-def is_at_rest(init):
-    """Whatever woke bonsai before this call has been dealt with."""
-    return init.process.state in ("S", "Z", "")
-
-
 def wait_actor(init, name):
     """Waits until the actor runs and bonsai has heard that it is ready."""
     found = init.wait_for(
         lambda: [process for process in init.processes("actor ")
                  if process.command.split()[1] == name
                  and read_proc(process.pid, "comm") == "acting\n"], f"actor {name}")
-    init.wait_for(lambda: is_at_rest(init), "bonsai to rest")
+    init.wait_rest()
     return found[0]
 
 

@@ -9,8 +9,8 @@ import signal
 import struct
 import termios
 
-from harness import DEADLINE
-from processes import read_proc
+from harness import DEADLINE, wait_for
+from processes import Process, read_proc
 from streams import Capture
 
 
@@ -74,6 +74,17 @@ def following(init, *arguments, **options):
         capture.close()
 
 
+@contextlib.contextmanager
+def frozen(process):
+    """Suspends a command that `popen` began, and with it its parent, nsenter."""
+    both = process, Process(process.parent)
+    process.signal(signal.SIGSTOP)
+    wait_for(lambda: [each.state for each in both] == ["T", "T"], f"{process} to stop")
+    yield
+    for each in both:
+        each.signal(signal.SIGCONT)
+
+
 def on_terminal(init, *command, columns=80, rows=24, env=None):
     """Begins a command with a terminal for its output; returns it and a Capture of the screen."""
     master, slave = pty.openpty()
@@ -86,12 +97,16 @@ def on_terminal(init, *command, columns=80, rows=24, env=None):
 def wait_served(init, count):
     """Until bonsai has that many clients, and has read a request from each."""
     def settled():
+        # Until it rests, it may still hold the last command's connection.
+        if not init.is_at_rest:
+            return False
         # Only streams count: a probe's helper process has a socket of another type.
         rows = map(str.split, read_proc(init.pid, "net/unix").splitlines()[1:])
         streams = {f"socket:[{row[6]}]" for row in rows if row[4] == "0001"}
         if sum(target in streams for target in init.process.descriptors.values()) != count + 1:
             return False
         # It holds a client's pidfd from when it accepts until the request has come.
+        init.wait_rest()
         details = "".join(read_proc(init.pid, f"fdinfo/{fd}") for fd in init.process.descriptors)
         return not any(f"Pid:\t{client.pid}\n" in details for client in init.processes("bonsaictl"))
     init.wait_for(settled, f"{count} clients")

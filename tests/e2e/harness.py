@@ -29,6 +29,7 @@ import errno
 import json
 import os
 import pty
+import re
 import shutil
 import socket
 import subprocess
@@ -39,16 +40,18 @@ from signal import SIGKILL, SIGTERM
 
 import pytest
 
-from processes import Process, processes_in, read_status
+from processes import Process, processes_in, read_proc, read_status
 from streams import Capture
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = REPOSITORY / os.environ.get("BONSAI_BUILD", "build")
+CONF = REPOSITORY / "conf"
 SANITIZED = BUILD.name == "sanitize"
 IS_ROOT = os.geteuid() == 0
 # Only a failing test ever waits this long.
 DEADLINE = float(os.environ.get("BONSAI_TEST_DEADLINE", "60"))
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+NO_PROC = "mount -t tmpfs none /proc"
 
 SEND_SOCKET = """import socket, sys
 made = socket.socket(int(sys.argv[1]), int(sys.argv[2]))
@@ -237,6 +240,12 @@ class Init:
     def running(self):
         return self.status is None
 
+    @property
+    def is_at_rest(self):
+        """It waits in its loop, or has ended, so whatever woke it before has been dealt with."""
+        return (re.search("poll|io_cqring|io_uring", read_proc(self.pid, "wchan")) is not None
+                or not self.running)
+
     def signal(self, number):
         self.process.signal(number)
 
@@ -260,6 +269,9 @@ class Init:
             assert value or running, f"bonsai ended with {self.status} before {what or condition}"
             return value
         return wait_for(check, what or condition)
+
+    def wait_rest(self):
+        wait_for(lambda: self.is_at_rest, "bonsai to rest")
 
     def wait_stdout(self, text, count=1):
         self.wait_for(lambda: self.stdout.count(text) >= count, f"{text!r} on stdout")

@@ -6,16 +6,17 @@ import select
 import socket
 import tty
 
+import actors
 from harness import wait_for
 
 
 def job(name, script, **keys):
     """A worker that runs a shell script once."""
-    return {"name": name, "command": ["sh", "-c", script], "restart": "temporary", **keys}
+    return actors.job(name, script, **{"restart": "temporary", **keys})
 
 
 def tree(*children, **keys):
-    return {"order": "parallel", "children": list(children), **keys}
+    return actors.tree(*children, order="parallel", **keys)
 
 
 def lines_of(name, text):

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 
@@ -18,8 +19,24 @@ def read_status(pid):
     return {name: value.strip() for name, _, value in fields}
 
 
+def read_stat(pid):
+    """The fields of /proc/PID/stat from the third on."""
+    return read_proc(pid, "stat").rpartition(")")[2].split()
+
+
 def start_time(pid):
-    return read_proc(pid, "stat").rpartition(")")[2].split()[19:20]
+    return read_stat(pid)[19:20]
+
+
+def read_command(pid):
+    """A parent hears of an exec before the new arguments and environment show, so this waits."""
+    while True:
+        command = read_proc(pid, "cmdline")
+        stat = read_stat(pid)
+        has_memory = stat and stat[20] != "0"
+        if not has_memory or (command and stat[23] != "0"):  # where its code starts is set last
+            return command.rstrip("\0").replace("\0", " ")
+        time.sleep(0.001)
 
 
 class Process:
@@ -31,7 +48,7 @@ class Process:
     def __init__(self, pid):
         self.pid = pid
         self.started = start_time(pid)
-        self.command = read_proc(pid, "cmdline").rstrip("\0").replace("\0", " ")
+        self.command = read_command(pid)
         status = read_status(pid)
         self.parent = int(status.get("PPid", 0))
         self.inner_pid = int(status.get("NSpid", "0").split()[-1])

@@ -3,6 +3,7 @@
 import os
 import pty
 import shutil
+import signal
 import tty
 
 import control
@@ -59,8 +60,9 @@ def ask_interactive(init, shell, lines):
             os.write(master, f"{line}\x0f\x01echo >>answers \n".encode())
             wait_for(lambda: len(init.bonsai.lines("answers")) == number, f"{shell} on {line!r}")
     finally:
-        os.write(master, b"exit\n")
-        child.kill()
+        # Not nsenter: its orphan would go to this machine's init, which may never reap it.
+        for process in init.processes(command[0]):
+            process.signal(signal.SIGKILL)
         child.wait()
         screen.close()
     return [set(answer.split()[len(line.split(" ")) - 1:]) - {line.split(" ")[-1]}

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from confined import capability_sets, every_set, job, output_of, status_of
-from harness import REPOSITORY, SANITIZED
+from harness import CONF, SANITIZED
 from processes import read_proc
 
 CHOWN, KILL, NET_BIND_SERVICE = 1 << 0, 1 << 5, 1 << 10
@@ -172,7 +172,7 @@ def test_probes_and_the_stop_command_are_confined_like_their_worker(bonsai):
 
     init = bonsai.start({"children": [{
         "name": "svc", "command": "echo $$ >pid; exec sleep 1000",
-        "user": 1234, "capabilities": ["kill"], "seccomp": "default", "nice": 19,
+        "user": 1234, "capabilities": ["kill"], "seccomp": "default", "nice": 3,
         "ready": {"command": f"{note('ready')}; test -s pid"},
         "health": {"command": f"test -s health || {note('health')}", "interval": "20ms",
                    "timeout": "60s"},
@@ -181,7 +181,7 @@ def test_probes_and_the_stop_command_are_confined_like_their_worker(bonsai):
     init.wait_file("health", 1)
     init.stop()
     for name in "ready", "health", "stop":
-        assert bonsai.read(name) == f"1234 19 CapEff: {KILL:016x} Seccomp: 2\n"
+        assert bonsai.read(name) == f"1234 3 CapEff: {KILL:016x} Seccomp: 2\n"
 
 
 def test_a_confined_worker_inherits_no_descriptor(bonsai):
@@ -223,7 +223,7 @@ def test_a_container_is_not_taken_for_a_machine(bonsai):
 
 @pytest.mark.root
 def test_the_example(bonsai):
-    init = bonsai.start((REPOSITORY / "conf/confined.yaml").read_text(), "-v")
+    init = bonsai.start((CONF / "confined.yaml").read_text(), "-v")
     init.wait_stderr("the tree is ready")
     init.run("curl", "-sf", "http://127.0.0.1/", check=True)
     seen = [(process.status["Uid"].split()[0], int(process.status["CapEff"], 16))

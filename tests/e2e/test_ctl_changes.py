@@ -5,17 +5,19 @@ import signal
 
 import pytest
 
-from control import finish, gated, nodes, outcome, pids, sleeper, start, wait_served, wait_state
-from harness import REPOSITORY
+from actors import await_file
+from control import (finish, frozen, gated, nodes, outcome, pids, sleeper, start, wait_served,
+                     wait_state)
+from harness import CONF
 
-SLOW_TO_STOP = ("trap 'touch stopping; until test -e may-stop; do sleep 0.01; done; exit' TERM; "
+SLOW_TO_STOP = (f"trap 'touch stopping; {await_file('may-stop')}; exit' TERM; "
                 "touch trapped; while :; do sleep 0.01; done")
 POOL = {"children": [{"name": "pool", "dynamic": True, "max_children": 2, "intensity": 0,
                       "defaults": {"env": {"FROM": "defaults"}}}, sleeper("web")]}
 
 
 def example(name):
-    return (REPOSITORY / "conf" / name).read_text()
+    return (CONF / name).read_text()
 
 
 def slow_to_stop(name, **keys):
@@ -216,18 +218,26 @@ def test_route(bonsai):
     assert outcome(init.ctl("route", "web", "k")) == (1, "", "bonsaictl: web has no replicas\n")
 
 
-@pytest.mark.parametrize("fault, message", [
-    ("exit 9", "status 9"), ("touch up; sleep 0.1; exit 9", "status 9")])
-def test_a_rolling_restart_halts_at_the_first_failure(bonsai, fault, message):
-    bonsai.write("run", "touch up; exec sleep 1000")
+@pytest.mark.parametrize("gets_ready", [False, True])
+def test_a_rolling_restart_halts_at_the_first_failure(bonsai, gets_ready):
+    bonsai.write("run", "echo >&3; exec sleep 1000")
     init = start(bonsai, {"children": [{"name": "web", "command": "sh run", "replicas": 3,
-                                        "ready": {"file": "up"}, "restart_delay": "1h"}]})
-    init.wait_for(lambda: len(init.processes("sleep")) == 3)
+                                        "ready": {"fd": 3}, "restart_delay": "1h"}]})
     before = pids(init)
-    (bonsai.dir / "up").unlink()
-    bonsai.write("run", fault)
-    done = init.ctl("restart", "--rolling", "web")
-    assert done.returncode == 1 and message in done.stderr and "halted at web.0" in done.stderr
+    getting_ready = f"{await_file('go')}; echo >&3" if gets_ready else ":"
+    init.wait_for(lambda: len(init.processes("sleep")) == 3)
+    bonsai.write("run", f"{getting_ready}; {await_file('crash')}; exit 9")
+    rolling = init.popen("bonsaictl", "restart", "--rolling", "web")
+    wait_state(init, "web.0", "starting")
+    # So the crash comes within the second that the client counts, however long it takes.
+    with frozen(init.wait_process("bonsaictl restart")):
+        bonsai.write("go", "")
+        wait_state(init, "web.0", "running" if gets_ready else "starting")
+        bonsai.write("crash", "")
+        wait_state(init, "web.0", "waiting")
+    status, _, stderr = finish(rolling)
+    assert status == 1 and "status 9" in stderr and "halted at web.0" in stderr
+    assert ("did not stay up for 1s" in stderr) == gets_ready
     assert pids(init) == {**before, "web.0": None}
 
 
@@ -236,6 +246,8 @@ def test_a_rolling_restart_of_gunicorn_fails_no_request(bonsai):
         def app(environ, respond):
             respond("200 OK", [("Content-Length", "2")])
             return [b"ok"]
+        # Until about now, a gunicorn worker would miss a TERM.
+        print("imported", flush=True)
     """)
     bonsai.write("load.py", """
         import os, urllib.request
@@ -248,7 +260,7 @@ def test_a_rolling_restart_of_gunicorn_fails_no_request(bonsai):
     """)
     init = start(bonsai, {"children": [
         {"name": "web", "command": "gunicorn app:app", "replicas": 4, "listen": ["127.0.0.1:8000"],
-         "ready": {"log": "Booting worker"}, "stop_timeout": "5s"}]})
+         "ready": {"log": "imported"}}]})
     load = [init.popen("/usr/bin/python3", "load.py") for _ in range(2)]
     init.wait_file("loaded")
     before = pids(init)

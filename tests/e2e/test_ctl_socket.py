@@ -10,14 +10,15 @@ import subprocess
 
 import pytest
 
+from actors import await_file
 from control import finish, gated, nodes, outcome, reachable, sleeper, start, wait_served
-from harness import DEADLINE, wait_for
+from harness import DEADLINE, NO_PROC, wait_for
 
 TREE = {"children": [sleeper("web")]}
 ON_PATH = {"BONSAI_SOCKET": "ctl"}
-NO_PROC = "mount -t tmpfs none /proc"
 GREETING, REQUEST, AGAIN = 1, 2, 3
 OP_STOP = 3
+SILENCE = (3, "", "bonsaictl: bonsai does not answer\n")
 
 
 def named(name):
@@ -30,8 +31,8 @@ def socket_of(init, command="sleep"):
 
 def connect(bonsai):
     client = socket.socket(socket.AF_UNIX)
-    client.settimeout(DEADLINE)
     client.connect(str(bonsai.dir / "ctl"))
+    client.settimeout(DEADLINE)
     return client
 
 
@@ -158,7 +159,7 @@ while True:
 @pytest.mark.parametrize("name, env", [("@bonsai/NS/1", {}), ("ctl", ON_PATH)])
 def test_a_squatter_is_not_believed_and_keeps_nobody_out(bonsai, name, env):
     bonsai.write("tree.yaml", TREE)
-    init = bonsai.start(["-c", "until test -e go; do sleep 0.01; done; exec bonsai -f tree.yaml"],
+    init = bonsai.start(["-c", f"{await_file('go')}; exec bonsai -f tree.yaml"],
                         program="/bin/sh", env=env)
     squatter = init.popen("/usr/bin/python3", "-c", SQUATTER, name, uid=4321)
     init.wait_file("squatting")
@@ -312,18 +313,26 @@ def test_running_out_of_descriptors_neither_spins_nor_lasts(bonsai):
 def test_a_bonsai_that_does_not_answer_is_not_live(bonsai):
     init = start(bonsai, TREE)
     init.signal(signal.SIGSTOP)
-    assert outcome(init.ctl("health", "--live")) == (3, "", "bonsaictl: bonsai does not answer\n")
+    assert outcome(init.ctl("health", "--live")) == SILENCE
 
 
 @pytest.mark.one_backend
 def test_a_timeout_bounds_the_wait_for_a_bonsai_that_does_not_answer(bonsai):
-    init = start(bonsai, {"children": [sleeper("off", autostart=False)]})
-    wait_served(init, 0)
-    greeted = init.popen("bonsaictl", "wait", "off", "--timeout", "3s")
-    wait_served(init, 1)
+    init = start_on_path(bonsai)
+    with connect(bonsai) as client:
+        greeting = client.recv(20)
     init.signal(signal.SIGSTOP)
-    silence = (3, "", "bonsaictl: bonsai does not answer\n")
-    assert outcome(init.ctl("wait", "--timeout", "1ms")) == finish(greeted) == silence
+    # This one stands for a bonsai that hangs only after its greeting.
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(bonsai.dir / "mute"))
+        listener.listen()
+        listener.settimeout(DEADLINE)
+        waiting = [init.popen("bonsaictl", "wait", "--timeout", "1s", env={"BONSAI_SOCKET": path})
+                   for path in ("ctl", "mute")]
+        with listener.accept()[0] as greeted:
+            with contextlib.suppress(BrokenPipeError):
+                greeted.send(greeting)
+            assert list(map(finish, waiting)) == [SILENCE] * 2
 
 
 @pytest.mark.parametrize("end", ["TERM", "KILL"])

@@ -6,7 +6,8 @@ import signal
 
 import pytest
 
-from control import (finish, following, gated, nodes, on_terminal, outcome, pids, reachable,
+from actors import await_file
+from control import (finish, following, frozen, gated, nodes, on_terminal, outcome, pids, reachable,
                      sleeper, start, wait_served, wait_state)
 from harness import wait_for
 
@@ -170,7 +171,7 @@ def test_wait_outlasts_failures_but_not_the_last(bonsai):
 
 def test_wait_with_a_timeout_also_waits_for_bonsai(bonsai):
     bonsai.write("tree.yaml", {"children": [sleeper("web")]})
-    init = bonsai.start(["-c", "until test -e go; do sleep 0.01; done; exec bonsai -f tree.yaml"],
+    init = bonsai.start(["-c", f"{await_file('go')}; exec bonsai -f tree.yaml"],
                         program="/bin/sh")
     assert init.ctl("wait").returncode == 3
     waiting = init.popen("bonsaictl", "wait", "--timeout", "10m")
@@ -180,8 +181,7 @@ def test_wait_with_a_timeout_also_waits_for_bonsai(bonsai):
 
 
 TALKERS = {"children": [
-    {"name": "one", "command": "echo first; until test -e go; do sleep 0.01; done; "
-                               "echo later >&2; sleep 1000"},
+    {"name": "one", "command": f"echo first; {await_file('go')}; echo later >&2; sleep 1000"},
     {"name": "second", "command": "echo hello; sleep 1000"}]}
 
 
@@ -199,19 +199,16 @@ def test_logs(bonsai):
 
 
 def test_a_follower_that_does_not_read_holds_nobody_up(bonsai):
-    flood = "echo begin; until test -e go; do sleep 0.01; done; seq 1000000; touch done; sleep 1000"
+    flood = f"echo begin; {await_file('go')}; seq 1000000; touch done; sleep 1000"
     init = start(bonsai, {"children": [
         {"name": "flood", "command": flood, "log": {"file": "/dev/null"}}]})
     errors = bonsai.dir / "errors"
     with errors.open("w") as file, following(init, "logs", "-f", stderr=file) as out:
         wait_for(lambda: "begin" in out.text)
-        follower = init.wait_process("bonsaictl logs")
-        follower.signal(signal.SIGSTOP)
-        bonsai.write("go", "")
-        init.wait_file("done")
-        assert init.ctl("health").returncode == 0
-        out.child.send_signal(signal.SIGCONT)
-        follower.signal(signal.SIGCONT)
+        with frozen(init.wait_process("bonsaictl logs")):
+            bonsai.write("go", "")
+            init.wait_file("done")
+            assert init.ctl("health").returncode == 0
         wait_for(lambda: re.search(r"skipped \d+ lines", errors.read_text()))
 
 

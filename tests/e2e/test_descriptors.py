@@ -9,7 +9,7 @@ import signal
 
 import pytest
 
-from actors import actor, crash, is_at_rest, job, journal, starts, tree, wait_actor, wait_entry
+from actors import actor, crash, job, journal, starts, tree, wait_actor, wait_entry
 from harness import DEADLINE, SANITIZED
 from processes import read_proc
 
@@ -19,7 +19,7 @@ SLEEPER = {"name": "a", "command": "sleep 1000"}
 def asleep(init):
     """The sleeper, once it has finished loading and so holds only what it was given."""
     process = init.wait_process("sleep 1000")
-    init.wait_for(lambda: "nanosleep" in read_proc(process.pid, "wchan"))
+    init.wait_for(lambda: re.search("nanosleep|restart", read_proc(process.pid, "wchan")))
     return process
 
 
@@ -93,7 +93,6 @@ def test_restarts_leak_neither_descriptors_nor_memory(bonsai):
 def test_death_is_not_inferred_from_closed_output(bonsai):
     init = bonsai.start(tree(job("a", "exec actor a >&- 2>&-")))
     wait_actor(init, "a")
-    assert is_at_rest(init)
     assert (init.stop(), journal(init)) == (0, ["start a", "stop a"])
 
 

@@ -5,9 +5,9 @@ import signal
 
 import pytest
 
-from harness import REPOSITORY
+from harness import CONF, REPOSITORY
+from probing import GREETING, page
 
-CONF = REPOSITORY / "conf"
 EXAMPLES = sorted(path for pattern in ("*.yaml", "*.conf", "*Procfile*")
                   for path in CONF.glob(pattern))
 
@@ -23,10 +23,6 @@ def worker(init, name):
                                   if process.environment.get("BONSAI_NAME") == name])[0]
 
 
-def page(init):
-    return init.run("curl", "-sf", "http://127.0.0.1:8080/").stdout
-
-
 @pytest.mark.one_backend
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)
 def test_every_example_loads(bonsai, path):
@@ -39,16 +35,16 @@ def test_web_stack(bonsai, uid):
     init = start(bonsai, "web-stack.yaml", "-v", uid=uid, cwd="/",
                  env={"TMPDIR": bonsai.dir, "PATH": "/usr/bin:/bin"})
     init.wait_stderr("web is ready")
-    assert page(init) == "Hello from bonsai\n"
+    assert page(init) == GREETING
 
     redis = init.wait_process("redis-server")
     init.wait_process("nginx: master").signal(signal.SIGKILL)
     init.wait_stderr("web is ready", 2)
-    assert page(init) == "Hello from bonsai\n" and redis.exists
+    assert page(init) == GREETING and redis.exists
 
     redis.signal(signal.SIGKILL)
     init.wait_stderr("web is ready", 3)
-    assert page(init) == "Hello from bonsai\n" and init.stdout.count("| migrated") == 2
+    assert page(init) == GREETING and init.stdout.count("| migrated") == 2
 
     assert init.stop() == 0
     assert "DB saved on disk" in init.stdout and "killing" not in init.stderr

@@ -8,9 +8,8 @@ import time
 
 import pytest
 
-from actors import (actor, crash, is_at_rest, job, journal, starts, stops, tree, wait_actor,
-                    wait_entry)
-from harness import SANITIZED
+from actors import actor, crash, job, journal, starts, stops, tree, wait_actor, wait_entry
+from harness import NO_PROC, SANITIZED
 
 IO_URING = ["io_uring_setup", "io_uring_enter", "io_uring_register"]
 PIDFDS = ["pidfd_open", "pidfd_send_signal", "pidfd_getfd"]
@@ -60,7 +59,7 @@ def test_a_filter_that_allows_only_half_of_a_mechanism(bonsai, call):
 
 @pytest.mark.parametrize("deny", [[], ["close_range", *PIDFDS]])
 def test_no_proc(bonsai, deny):
-    exercise(bonsai, setup="mount -t tmpfs none /proc", deny=deny)
+    exercise(bonsai, setup=NO_PROC, deny=deny)
 
 
 def test_a_read_only_root(bonsai):
@@ -115,7 +114,7 @@ def test_an_idle_bonsai_never_wakes(bonsai, what):
             return status["voluntary_ctxt_switches"], status["nonvoluntary_ctxt_switches"]
         before = switches()
         time.sleep(1.2)
-        return switches() == before and is_at_rest(init)
+        return switches() == before and init.is_at_rest
 
     assert init.wait_for(sleeps_through_a_whole_second)
 

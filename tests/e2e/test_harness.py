@@ -3,6 +3,7 @@
 import signal
 
 import pytest
+from harness import wait_for
 
 pytestmark = pytest.mark.one_backend
 
@@ -16,7 +17,7 @@ def test_an_ordinary_process_leaves_its_namespace_standing(bonsai):
     shell = bonsai.run(["-c", "sleep 1000 & echo $$"], program="sh", pid1=False)
     assert shell.stdout == "2\n"
     assert shell.run("pwd").stdout == f"{bonsai.dir}\n"
-    assert shell.processes("sleep 1000")
+    assert wait_for(lambda: shell.processes("sleep 1000"))
 
 
 def test_denied_calls_fail(bonsai):

@@ -2,11 +2,13 @@
 
 import resource
 import signal
+import time
 from pathlib import Path
 
 import pytest
 
-from harness import REPOSITORY
+from actors import await_file
+from harness import CONF
 from probing import answer, get, notifier, only, read_request, reload, serve, worker
 
 QUICK = {"interval": "10ms", "timeout": "1h", "failures": 1}
@@ -35,20 +37,23 @@ def test_a_frozen_nginx_is_replaced(bonsai):
         }
     """)
     url = "http://localhost:8080/"
-    init = bonsai.start(only(f"nginx -e stderr -p {bonsai.dir} -c nginx.conf", ready={"http": url},
-                             health={"http": url, "interval": "50ms", "timeout": "300ms"}), "-v")
+    web = {"command": f"nginx -e stderr -p {bonsai.dir} -c nginx.conf", "ready": {"http": url}}
+    init = bonsai.start(only(**web), "-v")
     init.wait_stderr("web is ready")
     frozen = init.wait_process("nginx")
     frozen.signal(signal.SIGSTOP)
+    # The check is there only meanwhile, since on a busy machine any nginx could fail it.
+    reload(init, only(**web, health={"http": url, "interval": "50ms", "timeout": "300ms"}))
     init.wait_stderr("web is ready", 2)
+    reload(init, only(**web))
+    init.ctl("wait", check=True)
     assert not frozen.exists
     assert f"(GET {url}: no reply within 300ms)" in init.stderr
     assert get(init.socket(), ("127.0.0.1", 8080)).endswith(b"hello")
-    assert init.stop() == 0
 
 
 def test_the_example_replaces_its_frozen_server(bonsai):
-    init = bonsai.start(["-v", "-f", REPOSITORY / "conf/health.yaml"])
+    init = bonsai.start(["-v", "-f", CONF / "health.yaml"])
     init.wait_stderr("the tree is ready")
     init.wait_process("python3 -m http.server").signal(signal.SIGSTOP)
     init.wait_stderr("web is ready", 2)
@@ -138,7 +143,8 @@ def test_checks_stop_when_the_worker_is_stopping(bonsai):
     assert not init.processes("sleep 999")
 
 
-@pytest.mark.parametrize("health", [{"tcp": 81}, {"command": "echo >>checks"}])
+@pytest.mark.parametrize("health", [
+    {"tcp": 81}, {"command": f"echo >>checks; {await_file('lowered')}"}])
 def test_a_lack_of_descriptors_is_not_the_workers_failure(bonsai, health):
     init, server = start_probing(bonsai, health)
     with server:
@@ -146,6 +152,8 @@ def test_a_lack_of_descriptors_is_not_the_workers_failure(bonsai, health):
         web = init.wait_process("sleep 1000")
         limit = resource.prlimit(init.pid, resource.RLIMIT_NOFILE)
         resource.prlimit(init.pid, resource.RLIMIT_NOFILE, (3, limit[1]))
+        # No command may be half started meanwhile, or it would inherit that limit.
+        bonsai.write("lowered", "")
         init.wait_stderr("does not count")
         resource.prlimit(init.pid, resource.RLIMIT_NOFILE, limit)
         reload(init, only(ready={"command": "test -e go"}, retries=0,
@@ -187,15 +195,19 @@ def test_many_workers_are_all_checked(bonsai):
 def test_the_watchdog_bites_only_once_it_is_not_fed(bonsai):
     script = """import time
 send("READY=1")
-for _ in range(30):
+for _ in range(15):
+    now = time.monotonic()
     send("WATCHDOG=1")
+    barrier()
+    os.write(1, b"%f\\n" % now)
     time.sleep(0.1)
-print("fed up")
 signal.pause()
 """
-    init = bonsai.run(only(notifier(script), ready="notify", health={"watchdog": "2s"}, retries=0))
-    assert init.status == 1 and "fed up" in init.stdout
-    assert "(no WATCHDOG=1 within 2s)" in init.stderr
+    began = time.monotonic()
+    init = bonsai.run(only(notifier(script), ready="notify", health={"watchdog": "1s"}, retries=0,
+                           log="raw"))
+    assert time.monotonic() - max([began, *map(float, init.stdout.split())]) >= 1
+    assert init.status == 1 and "(no WATCHDOG=1 within 1s)" in init.stderr
 
 
 @pytest.mark.parametrize("message, words", [
@@ -203,8 +215,8 @@ signal.pause()
     ("WATCHDOG_USEC=50000", "(no WATCHDOG=1 within 50ms)"),
 ])
 def test_a_worker_can_set_off_its_watchdog(bonsai, message, words):
-    init = bonsai.run(only(notifier(f"send('{message}'); signal.pause()"),
-                           health={"watchdog": "1h"}, retries=0))
+    init = bonsai.run(only(notifier(f"send('READY=1'); send('{message}'); signal.pause()"),
+                           ready="notify", health={"watchdog": "1h"}, retries=0))
     assert init.status == 1 and words in init.stderr
 
 

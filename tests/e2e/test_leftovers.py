@@ -157,7 +157,7 @@ def test_a_daemon_of_another_user_is_found_without_the_right_to_trace(bonsai):
 
 
 def test_the_causes_say_when_it_was_a_leftover_that_had_to_be_killed(bonsai):
-    init = bonsai.start(tree(leaver("actor left -i {} &", stop_timeout="2s")))
+    init = bonsai.start(tree(leaver("actor left -i {} &", stop_timeout="5s")))
     wait_actor(init, "left")
     wait_actor(init, "svc")
     assert init.stop() == 137

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from actors import await_file
 from control import (finish, following, nodes, on_terminal, outcome, sleeper, start, wait_served,
                      wait_state)
 from harness import SANITIZED, wait_for
@@ -14,7 +15,6 @@ from harness import SANITIZED, wait_for
 TREE = {"intensity": 0, "children": [sleeper("web"), {
     "name": "pool", "dynamic": True, "max_children": 2,
     "defaults": {"env": {"FROM": "defaults"}, "umask": "027", "ready": {"tcp": 1}}}]}
-AWAIT = "until test -e {}; do sleep 0.01; done"
 
 
 def lines(items):
@@ -72,7 +72,7 @@ def test_large_items(bonsai):
 def test_output_comes_whole_and_in_order(bonsai):
     init = start(bonsai, TREE)
     script = ("printf '%s(' $0; printf '%s' $0 >&2; touch $0; "
-              f"{AWAIT.format('3')}; sleep 0.0$((4 - $0)); echo ')'; echo '!' >&2")
+              f"{await_file('3')}; sleep 0.0$((4 - $0)); echo ')'; echo '!' >&2")
     assert outcome(each(init, [1, 2, 3], script, "-j3")) == (0, "1()\n2()\n3()\n", "1!\n2!\n3!\n")
     merged = each(init, [1, 2, 3], script, "-j3", stderr=subprocess.STDOUT)
     assert merged.stdout == "1(1)\n!\n2(2)\n!\n3(3)\n!\n"
@@ -82,7 +82,7 @@ def test_output_comes_whole_and_in_order(bonsai):
                                                  (["--unordered"], "2\n2.\n", "2\n2.\n1\n1.\n")])
 def test_which_task_is_heard_first(bonsai, flags, early, whole):
     init = start(bonsai, TREE)
-    script = f"echo $0; test $0 = 2 || {AWAIT.format('go')}; echo $0.; touch done"
+    script = f"echo $0; test $0 = 2 || {await_file('go')}; echo $0.; touch done"
     with bonsai.write("items", "1\n2\n").open() as items, following(
             init, "map", "-j2", *flags, "sh", "-c", script, stdin=items) as out:
         init.wait_file("done")
@@ -103,7 +103,7 @@ def test_output_beyond_the_buffers_waits_and_is_not_lost(bonsai, flags):
 
 def test_the_buffers_are_bounded_behind_a_slow_task_that_is_retried(bonsai):
     init = start(bonsai, TREE)
-    script = (f"if test $0 = 0; then {AWAIT.format('go')}; mkdir tried 2>/dev/null && exit 1; fi; "
+    script = (f"if test $0 = 0; then {await_file('go')}; mkdir tried 2>/dev/null && exit 1; fi; "
               "head -c 4000000 /dev/zero; echo >>finished")
     mapping = begin(init, range(30), script, "-j2", "--retries", "1", stdout=subprocess.DEVNULL)
     init.wait_file("finished", 4)
@@ -119,7 +119,7 @@ def test_the_buffers_are_bounded_behind_a_slow_task_that_is_retried(bonsai):
 def test_many_items_behind_a_slow_task_take_no_more_memory(bonsai):
     init = start(bonsai, TREE)
     mapping = init.popen("bonsaictl", "map", "-j3", "--", "{}", stdin=subprocess.PIPE)
-    bonsai.write("slow", "#!/bin/sh\n" + AWAIT.format("go"), 0o755)
+    bonsai.write("slow", "#!/bin/sh\n" + await_file("go"), 0o755)
     bonsai.write("mark", "#!/bin/sh\necho >>marks", 0o755)
     client = init.wait_process("bonsaictl map")
     used = []
@@ -136,10 +136,10 @@ def test_many_items_behind_a_slow_task_take_no_more_memory(bonsai):
 @pytest.mark.parametrize("flags, most", [(["-j", "3"], 3), (["-j9", "--in", "pool"], 2)])
 def test_no_more_run_at_once_than_allowed(bonsai, flags, most):
     init = start(bonsai, TREE)
-    script = f"echo + >>log; {AWAIT.format('go')}; echo - >>log"
+    script = f"echo + >>log; {await_file('go')}; echo - >>log"
     mapping = begin(init, range(20), script, *flags)
     init.wait_file("log", most)
-    assert [task["state"] for task in tasks(init)] == ["running"] * most
+    init.wait_for(lambda: [task["state"] for task in tasks(init)] == ["running"] * most)
     assert init.ctl("health").returncode == 0
     bonsai.write("go", "")
     assert finish(mapping)[0] == 0 and not tasks(init)
@@ -226,7 +226,7 @@ def test_many_at_once_and_few_descriptors(bonsai):
 def test_a_progress_bar_on_a_terminal(bonsai):
     init = start(bonsai, TREE)
     child, screen = on_terminal(init, "sh", "-c", "seq 4 | bonsaictl map -j1 sh -c "
-                                f"'test $0 -lt 3 || {AWAIT.format('go')}; echo out$0'")
+                                f"'test $0 -lt 3 || {await_file('go')}; echo out$0'")
     wait_for(lambda: " 2/4" in screen.text)
     bonsai.write("go", "")
     assert child.wait() == 0
@@ -280,7 +280,7 @@ def test_an_abandoned_task_can_be_hurried(bonsai):
 
 def test_an_open_pool_keeps_the_tree_from_being_idle(bonsai):
     init = start(bonsai, {"children": [sleeper("last", restart="temporary")]})
-    mapping = begin(init, [1, 2, 3], f"touch begun; {AWAIT.format('go')}; echo $0 >>ran", "-j1")
+    mapping = begin(init, [1, 2, 3], f"touch begun; {await_file('go')}; echo $0 >>ran", "-j1")
     init.wait_file("begun")
     init.wait_process("sleep 1000").signal(signal.SIGKILL)
     wait_state(init, "last", "failed")
@@ -306,9 +306,9 @@ def test_a_task_gets_the_umask_of_its_client_or_of_defaults(bonsai, where, mask)
 
 def test_the_progress_bar_makes_way_for_output_through_a_pipe(bonsai):
     init = start(bonsai, TREE)
-    script = f"echo out$0; {AWAIT.format('end')}"
+    script = f"echo out$0; {await_file('end')}"
     child, screen = on_terminal(
-        init, "sh", "-c", f"seq 1 | bonsaictl map sh -c '{AWAIT.format('go')}; {script}' | cat")
+        init, "sh", "-c", f"seq 1 | bonsaictl map sh -c '{await_file('go')}; {script}' | cat")
     wait_for(lambda: " 0/1" in screen.text)
     bonsai.write("go", "")
     wait_for(lambda: "out1" in screen.text)

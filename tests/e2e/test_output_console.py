@@ -6,25 +6,27 @@ import os
 import re
 import signal
 import socket
+import time
 
 import pytest
 
-from control import nodes, pids, reachable, sleeper
-from harness import SANITIZED, wait_for
+from actors import await_file
+from control import nodes, pids, reachable, sleeper, wait_state
+from harness import DEADLINE, NO_PROC, SANITIZED, wait_for
 from outputs import channel, counting, dropped, job, lines_of, tree, wait_full
 from processes import read_proc
 from streams import Capture
 
-NO_PROC = {"setup": "mount -t tmpfs none /proc"}
-OLD_KERNEL = {**NO_PROC, "deny": {"pwritev2": errno.EOPNOTSUPP}}
+BLIND = {"setup": NO_PROC}
+OLD_KERNEL = {**BLIND, "deny": {"pwritev2": errno.EOPNOTSUPP}}
 DESTINATIONS = {
     "pipe": ("pipe", {}),
     "fifo": ("fifo", {}),
     "socket": ("socket", {}),
     "pty": ("pty", {}),
-    "pipe without proc": ("pipe", NO_PROC),
+    "pipe without proc": ("pipe", BLIND),
     "pipe without proc or nowait": ("pipe", OLD_KERNEL),
-    "pty without proc": ("pty", NO_PROC),
+    "pty without proc": ("pty", BLIND),
     "someone else's pipe": ("pipe", {"uid": 54321}),
 }
 
@@ -53,8 +55,6 @@ def unread(bonsai):
     for name, (_, options) in DESTINATIONS.items()])
 def test_an_unread_stdout_holds_up_only_its_writers_and_loses_nothing(bonsai, unread, destination):
     kind, options = DESTINATIONS[destination]
-    if SANITIZED and "setup" in options:
-        pytest.skip("the sanitizers need /proc")
     idle = job("idle", "echo life >>lives; exec sleep 1000", restart="permanent")
     init = unread(tree(job("a", "seq 150000; touch done"), job("b", "seq 150000 >&2"), idle),
                   kind=kind, both=True, env={"NO_COLOR": "1"}, **options)
@@ -96,16 +96,19 @@ def test_the_exit_waits_for_a_late_reader(unread):
 def test_a_flood_starves_neither_other_workers_nor_messages(unread):
     floods = [{"name": f"f{n}", "command": ["yes", "x" * 200], "log": {"on_full": on_full}}
               for n, on_full in enumerate(["wait", "wait", "drop"])]
-    late = job("q", "until [ -e go ]; do sleep 0.01; done; echo here; exit 7")
-    init = unread(tree(*floods, late), both=True)
-    wait_full(init.writing)
+    late = job("q", f"{await_file('go')}; echo here; exit 7")
+    init = reachable(unread(tree(*floods, late), both=True))
+    init.wait_for(lambda: dropped(init, "f2"), "the queue to fill up")
     init.bonsai.write("go", "")
-    wait_for(lambda: not init.processes("sh -c until"), "the quiet worker to end")
+    wait_state(init, "q", "failed")
     seen = b""
-    while len(seen) < 4_000_000:
+    while len(seen) < 2_000_000:
         seen += os.read(init.reading, 65536)
     assert re.search(rb"\nq  \| here\nbonsai: q", seen)
-    assert all(f"\nf{n} | x".encode() in seen[2_000_000:] for n in range(2))
+    for prefix in b"\nf0 | x", b"\nf1 | x":
+        deadline = time.monotonic() + DEADLINE
+        while prefix not in os.read(init.reading, 65536):
+            assert time.monotonic() < deadline
 
 
 def test_on_full_drop_drops_whole_lines_and_counts_them(unread):
@@ -213,9 +216,8 @@ def test_a_closed_or_a_blocked_output_costs_no_cpu(unread, script):
     init = unread(tree(job("w", script)))
     init.wait_process("sleep 1000")
     samples = []
-    wait_for(lambda: samples.append(wakeups(init)) or samples[-15:] == samples[-1:] * 15,
-             "bonsai to sleep")
-    assert init.process.state == "S"
+    init.wait_for(lambda: samples.append(wakeups(init)) or (
+        samples[-15:] == samples[-1:] * 15 and init.process.state == "S"), "bonsai to sleep")
 
 
 def test_restarts_leak_no_descriptor(bonsai):

@@ -5,11 +5,11 @@ import signal
 
 import pytest
 
+from actors import await_file
 from control import start
 from outputs import counting, dropped, job, lines_of, tree
 
 WORKER = 1234
-GATE = "until [ -e go ]; do sleep 0.01; done"
 
 
 def raw(file="log", **keys):
@@ -72,7 +72,7 @@ def test_a_file_that_was_moved_away_is_replaced_at_the_next_rotation(bonsai):
 
 
 def test_hup_reopens_a_file_that_was_moved_away(bonsai):
-    init = bonsai.start(tree(job("w", f"echo old; {GATE}; echo new", log=raw())))
+    init = bonsai.start(tree(job("w", f"echo old; {await_file('go')}; echo new", log=raw())))
     init.wait_file("log", 1)
     (bonsai.dir / "log").rename(bonsai.dir / "moved")
     init.signal(signal.SIGHUP)
@@ -98,12 +98,14 @@ def test_a_fifo_is_never_rotated_and_its_reader_may_come_late(bonsai):
 
 
 def test_a_full_disk_harms_no_worker_and_writing_resumes_on_a_new_line(bonsai):
-    script = f"seq 100000; touch done; {GATE}; rm disk/ballast; echo again; exec sleep 1000"
+    script = (f"seq 100000; touch done; {await_file('go')}; rm disk/ballast; echo again; "
+              "exec sleep 1000")
     init = start(bonsai, tree(job("w", script, log={"file": "disk/log"})), setup="""
         mkdir disk && mount -t tmpfs -o size=64k none disk && head -c 32k /dev/zero >disk/ballast
     """)
     init.wait_file("done")
     init.wait_for(lambda: dropped(init, "w") > 500_000)
+    init.wait_rest()
     bonsai.write("go", "")
     init.wait_for(lambda: init.run("cat", "disk/log").stdout.endswith("\nw | again\n"))
     assert all(line.count("w") == 1 for line in init.run("cat", "disk/log").stdout.splitlines())

@@ -88,9 +88,8 @@ def test_the_final_report_quotes_the_last_lines_even_from_a_file(bonsai):
 
 
 def test_all_that_is_written_during_a_stop_arrives(bonsai):
-    init = bonsai.start(tree(job("w", "trap 'seq 50000; exit' TERM; touch up; sleep 1000 & wait")))
+    init = bonsai.start(tree(job("w", "sleep 1000 & trap 'seq 50000; exit' TERM; touch up; wait")))
     init.wait_file("up")
-    init.wait_process("sleep 1000")
     assert init.stop() == 0
     assert lines_of("w", init.stdout) == counting(50_000)
 

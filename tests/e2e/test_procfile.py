@@ -4,7 +4,8 @@ import signal
 
 import pytest
 
-from harness import REPOSITORY
+from actors import await_file
+from harness import CONF
 
 
 def test_entries_get_their_folder_variables_and_ports(bonsai):
@@ -18,6 +19,7 @@ def test_entries_get_their_folder_variables_and_ports(bonsai):
         init = bonsai.start(what, env={"PORT": 8000, "WORD": "inherited"})
         init.wait_stdout("web  | web.1 8000 from the file app\n")
         init.wait_stdout(f"jobs | jobs.1 {second_port} prefixed\n")
+        init.wait_for(lambda: len(init.processes("sleep 1000")) == 2)
         assert init.stop() == status
 
 
@@ -25,8 +27,8 @@ def test_entries_get_their_folder_variables_and_ports(bonsai):
 @pytest.mark.parametrize("ending, status", [("exit 0", 0), ("exit 5", 5), ("kill -9 $$", 137)])
 def test_the_first_entry_to_end_stops_the_rest(bonsai, release, ending, status):
     bonsai.write("Procfile", f"""{release}
-steady: trap 'echo > stopped; exit 9' TERM; echo > up; sleep 1000 & wait
-brief: until test -e up; do sleep 0.01; done; {ending}
+steady: sleep 1000 & trap 'echo > stopped; exit 9' TERM; echo > up; wait
+brief: {await_file('up')}; {ending}
 """)
     assert bonsai.run(["-f", "Procfile"]).status == status
     assert bonsai.exists("stopped")
@@ -45,9 +47,10 @@ def test_a_failed_release_starts_nothing(bonsai):
 
 
 def test_the_example_runs(bonsai):
-    init = bonsai.start(["-f", REPOSITORY / "conf/procfile/Procfile"])
+    init = bonsai.start(["-f", CONF / "procfile/Procfile"])
     init.wait_stdout("Hello from clock.1")
     init.wait_stdout("port 8000")
+    init.wait_process("sleep 10")
     assert init.stdout.startswith("release | migrating")
     assert init.stop(signal.SIGINT) == 0
 

@@ -6,7 +6,8 @@ import socket
 
 import pytest
 
-from probing import answer, gate, only, python, serve, worker
+from actors import await_file
+from probing import answer, only, python, serve, wait_timeout, worker
 from processes import read_proc
 
 READY = "web is ready"
@@ -19,12 +20,6 @@ RESOLVER = """
 
 def start(bonsai, *arguments, options=None, **keys):
     return bonsai.start(only(*arguments, **keys), "-v", **(options or {}))
-
-
-def never_ready(bonsai, *arguments, **keys):
-    init = bonsai.run(only(*arguments, start_timeout="1s", retries=0, **keys), "-v")
-    assert init.status == 1 and READY not in init.stderr
-    return init.stderr
 
 
 @pytest.mark.parametrize("ready, act", [
@@ -64,7 +59,7 @@ def test_after_waits_that_long(bonsai):
 
 
 def test_a_second_write_to_the_descriptor_is_harmless(bonsai):
-    init = start(bonsai, f"echo >&3; {gate('go')}; echo >&3; echo alive; exec sleep 1000",
+    init = start(bonsai, f"echo >&3; {await_file('go')}; echo >&3; echo alive; exec sleep 1000",
                  ready={"fd": 3})
     init.wait_stderr(READY)
     bonsai.write("go", "")
@@ -81,13 +76,12 @@ def test_a_second_write_to_the_descriptor_is_harmless(bonsai):
     ({"command": "sleep 999"}, ":", "(`sleep 999`: did not end within "),
 ])
 def test_a_timeout_says_what_was_tried(bonsai, ready, script, words):
-    messages = never_ready(bonsai, f"{script}; exec sleep 1000", ready=ready)
-    assert words in messages.partition("because web")[2]
+    wait_timeout(bonsai, words, command=f"{script}; exec sleep 1000", ready=ready)
 
 
 def test_a_file_from_an_earlier_run_does_not_count_and_is_kept(bonsai):
     bonsai.write("flag", "precious")
-    assert "was there before this start" in never_ready(bonsai, ready={"file": "flag"})
+    wait_timeout(bonsai, "was there before this start", ready={"file": "flag"})
     assert bonsai.read("flag") == "precious"
 
 
@@ -118,7 +112,7 @@ def test_a_file_system_that_hangs_holds_up_only_that_worker(bonsai, when):
 
 def test_each_life_must_touch_the_file_in_its_own_directory(bonsai):
     bonsai.write("home/go", "")
-    init = start(bonsai, f"echo waiting; {gate('go')}; rm go; touch flag; exec sleep 1000",
+    init = start(bonsai, f"echo waiting; {await_file('go')}; rm go; touch flag; exec sleep 1000",
                  directory="home", ready={"file": "flag"})
     init.wait_stderr(READY)
     init.wait_process("sleep 1000").signal(signal.SIGKILL)
@@ -143,8 +137,7 @@ def test_http_waits_for_a_good_status_and_sends_host_and_password(bonsai):
 
 def test_a_socket_that_connects_to_itself_is_no_server(bonsai):
     setup = "echo 40000 40000 >/proc/sys/net/ipv4/ip_local_port_range"
-    init = bonsai.run(only(ready={"tcp": 40000}, start_timeout="500ms", retries=0), setup=setup)
-    assert init.status == 1 and "tcp 40000: Connection refused" in init.stderr
+    wait_timeout(bonsai, "tcp 40000: Connection refused", {"setup": setup}, ready={"tcp": 40000})
 
 
 def test_a_name_is_looked_up(bonsai):

@@ -5,7 +5,8 @@ import socket
 
 import pytest
 
-from probing import gate, notifier, only, worker
+from actors import await_file
+from probing import notifier, only, worker
 
 READY = "web is ready"
 SEND_READY = notifier("send('READY=1')")
@@ -32,7 +33,7 @@ def test_its_own_processes_are_believed(bonsai, script):
 
 
 def test_a_helper_that_is_gone_before_we_look_is_believed(bonsai):
-    script = f'{gate("go")}; "$@"; : >sent; exec sleep 1000'
+    script = f'{await_file("go")}; "$@"; : >sent; exec sleep 1000'
     init = bonsai.start(only(["sh", "-c", script, "sh", *SEND_READY], ready="notify"), "-v")
     init.wait_stderr("started web")
     init.signal(signal.SIGSTOP)
@@ -48,18 +49,9 @@ def test_ready_counts_even_if_it_ends_at_once(bonsai):
     assert init.status == 0
 
 
-# Returns once bonsai has dealt with all that was sent before.
-BARRIER = """
-reading, writing = os.pipe()
-socket.send_fds(sender, [b"BARRIER=1"], [writing])
-os.close(writing)
-assert os.read(reading, 1) == b""
-"""
-
-
 def test_strangers_are_not_believed(bonsai):
-    borrow = f'{gate("address")}; NOTIFY_SOCKET=$(cat address) exec "$@"'
-    stranger = notifier(f"send('READY=1'){BARRIER}print('sent'); signal.pause()")
+    borrow = f'{await_file("address")}; NOTIFY_SOCKET=$(cat address) exec "$@"'
+    stranger = notifier("send('READY=1'); barrier(); print('sent'); signal.pause()")
     init = bonsai.start({"order": "parallel", "children": [
         worker(ready="notify"),
         worker(["sh", "-c", borrow, "sh", *stranger], name="sibling")]}, "-v")
@@ -72,11 +64,11 @@ def test_strangers_are_not_believed(bonsai):
 
 
 def test_rubbish_and_descriptors_are_harmless(bonsai):
-    script = f"""
+    script = """
 for message in [b"", b"\\0", b"READY=1\\0x", b"READY=10", b" READY=1", bytes(range(256)),
                 b"READY=1\\n" + b"x" * 60000, b"WATCHDOG_USEC=" + b"9" * 99, b"=\\n=\\n"] * 300:
     socket.send_fds(sender, [message], [0, 1, 2])
-{BARRIER}
+barrier()
 print("sent")
 signal.pause()
 """
@@ -90,7 +82,7 @@ def test_a_flood_holds_up_no_other_worker(bonsai):
     init = bonsai.start({"order": "parallel", "children": [
         worker(notifier("print('flooding')\nwhile True: send('STATUS=busy')"), name="loud",
                ready="notify"),
-        worker(["sh", "-c", f'{gate("go")}; "$@"; exec sleep 1000', "sh", *SEND_READY],
+        worker(["sh", "-c", f'{await_file("go")}; "$@"; exec sleep 1000', "sh", *SEND_READY],
                ready="notify")]}, "-v")
     init.wait_stdout("flooding")
     bonsai.write("go", "")
@@ -109,11 +101,11 @@ def test_only_a_worker_that_asks_gets_the_socket(bonsai):
 
 def test_a_timeout_says_what_was_missing(bonsai):
     init = bonsai.run(only(ready="notify", start_timeout="100ms", retries=0))
-    assert init.status == 1 and "sent no READY=1" in init.stderr
+    assert init.status == 1 and "sent no READY=1" in init.stderr.partition("because web")[2]
 
 
 def test_its_status_shows_as_one_clean_line(bonsai):
-    script = f"send('STATUS=loading\\x1b[2J' + 'é' * 99){BARRIER}print('sent'); signal.pause()"
+    script = "send('STATUS=loading\\x1b[2J' + 'é' * 99); barrier(); print('sent'); signal.pause()"
     init = bonsai.start(only(notifier(script), ready="notify"))
     init.wait_stdout("sent")
     assert f'"loading [2J{"é" * 58}"' in init.ctl("status", "--json").stdout

@@ -5,11 +5,10 @@ import signal
 
 import pytest
 import yaml
-from harness import REPOSITORY
+from harness import CONF
+from probing import GREETING, page
 
-CONF = REPOSITORY / "conf"
 IMAGE_USER = 65534
-GREETING = "Hello from bonsai\n"
 
 
 def start_container(bonsai, command, tree_folder="/mnt"):
@@ -28,10 +27,6 @@ def start_container(bonsai, command, tree_folder="/mnt"):
 
 def passes(init, probe):
     return init.run(*probe, uid=IMAGE_USER).returncode == 0
-
-
-def page(init):
-    return init.run("curl", "-sf", "http://127.0.0.1:8080/").stdout
 
 
 @pytest.mark.root

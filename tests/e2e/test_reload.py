@@ -4,11 +4,8 @@ import signal
 
 import pytest
 
+from actors import await_file, tree
 from control import finish, gated, nodes, outcome, pids, sleeper, start, wait_state
-
-
-def tree(*children, **keys):
-    return {**keys, "children": list(children)}
 
 
 def reload(init, new, *flags):
@@ -110,7 +107,7 @@ def test_a_held_socket_is_kept(bonsai):
 def test_running_tasks_outlive_a_reload(bonsai):
     init = start(bonsai, tree(sleeper("web"), defaults={"env": {"V": "old"}}))
     mapping = init.popen("sh", "-c", "seq 3 | bonsaictl map -j1 -- sh -c "
-                         "'touch began; until test -e go; do sleep 0.01; done; echo ${V}{}'")
+                         f"'touch began; {await_file('go')}; echo ${{V}}{{}}'")
     init.wait_file("began")
     assert reload(init, tree(sleeper("web"), defaults={"env": {"V": "new"}})).returncode == 0
     bonsai.write("go", "")

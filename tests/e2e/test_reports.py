@@ -4,14 +4,14 @@ import os
 
 import pytest
 
-from actors import job, tree
+from actors import await_file, job, tree
+from outputs import wait_full
+from probing import wait_timeout
 
 
 def test_a_probe_cannot_repeat_a_variable_into_a_message(bonsai):
-    worker = job("a", "sleep 1000", ready={"command": ["ls", "${SECRET}"]}, retries=0,
-                 start_timeout="1s")
-    init = bonsai.run(tree(worker), env={"SECRET": "hunter2"})
-    assert init.status == 1 and "ls ${SECRET}" in init.stderr
+    init = wait_timeout(bonsai, "`ls ${SECRET}`: exited", {"env": {"SECRET": "hunter2"}},
+                        ready={"command": ["ls", "${SECRET}"]})
     assert "hunter2" not in init.stderr
 
 
@@ -24,9 +24,11 @@ def test_the_causes_quote_the_last_twenty_lines(bonsai):
 def test_readiness_hears_its_line_while_nobody_reads_stdout(bonsai):
     reader, writer = os.pipe()
     init = bonsai.start(tree(job("flood", "yes"),
-                             job("pause", "sleep 0.5", ready="exit"),
+                             job("pause", await_file("go"), ready="exit"),
                              job("b", "echo up; sleep 1000", ready={"log": "up"}),
                              job("after", "echo >started; sleep 1000")), stdout=writer)
+    wait_full(writer)
+    bonsai.write("go", "")
     init.wait_file("started")
     os.close(reader)
     os.close(writer)

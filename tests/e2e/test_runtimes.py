@@ -145,8 +145,11 @@ def test_root_on_a_read_only_root_confines_a_worker(container):
 
 
 def test_control_c_on_a_terminal_stops_the_tree(container):
-    init = container.start("-v", tree=TREE, terminal=True)
+    # `first` holds the stop up, since a runtime may drop what is written just before the end.
+    tree = TREE.replace("name: first,", "name: first, stop_signal: CONT,")
+    init = container.start("-v", tree=tree, terminal=True)
     init.wait_stdout("the tree is ready")
     init.type("\x03")
-    assert init.wait() == 0
-    assert "\x1b[" in init.stdout and "stopping first" in init.stdout
+    init.wait_stdout("stopping first")
+    container.exec("/bonsaictl", "signal", "TERM", "first")
+    assert init.wait() == 0 and "\x1b[" in init.stdout

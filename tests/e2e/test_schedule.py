@@ -5,12 +5,13 @@ import time
 
 import pytest
 
-from harness import REPOSITORY
-from probing import gate, only, reload, worker
+from actors import await_file
+from harness import CONF
+from probing import only, reload, worker
 
 
 def test_the_example_runs(bonsai):
-    init = bonsai.start(["-f", REPOSITORY / "conf/schedules.yaml"], env={"HEARTBEAT": "20ms"})
+    init = bonsai.start(["-f", CONF / "schedules.yaml"], env={"HEARTBEAT": "20ms"})
     init.wait_stdout("still here", 3)
     assert init.stop() == 0
 
@@ -44,7 +45,7 @@ def test_writing_over_the_zone_file_changes_nothing(bonsai):
 
 
 def test_runs_never_overlap(bonsai):
-    init = bonsai.start(only(f"echo begin >>runs; {gate('go')}; echo end >>runs",
+    init = bonsai.start(only(f"echo begin >>runs; {await_file('go')}; echo end >>runs",
                              schedule="every 10ms"))
     init.wait_stderr("web: skipping a run")
     bonsai.write("go", "")

@@ -2,16 +2,15 @@
 
 import json
 import re
-from pathlib import Path
 
 import jsonschema
 import pytest
 import yaml
+from harness import CONF, REPOSITORY
 
-REPOSITORY = Path(__file__).resolve().parents[2]
-SCHEMA = json.loads((REPOSITORY / "conf/bonsai.schema.json").read_text())
+SCHEMA = json.loads((CONF / "bonsai.schema.json").read_text())
 MANUAL = (REPOSITORY / "docs/configuration.md").read_text()
-EXAMPLES = {path.name: path.read_text() for path in sorted(REPOSITORY.glob("conf/*.yaml"))}
+EXAMPLES = {path.name: path.read_text() for path in sorted(CONF.glob("*.yaml"))}
 EXAMPLES.update((f"manual-{number}", text)
                 for number, text in enumerate(re.findall(r"```yaml\n(.*?)```", MANUAL, re.S)))
 

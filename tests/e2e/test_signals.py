@@ -61,7 +61,7 @@ def test_a_tree_stops_in_order(bonsai, number):
 
 
 def test_repeating_a_stop_changes_nothing(bonsai):
-    init = bonsai.start(tree(actor("a"), actor("b", "-v -w go")))
+    init = bonsai.start(tree(actor("a"), actor("b", "-v -w go"), grace_period="1h"))
     wait_actor(init, "b")
     init.signal(signal.SIGINT)
     wait_entry(init, "signal b 15")

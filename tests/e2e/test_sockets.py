@@ -7,7 +7,7 @@ import stat
 
 import pytest
 
-from harness import REPOSITORY
+from harness import CONF
 from probing import get, only, python, reload, worker
 
 DESCRIBE = python("""
@@ -38,7 +38,7 @@ def refusal(bonsai, *listen, **options):
 
 def test_a_killed_gunicorn_refuses_no_connection(bonsai):
     # A gunicorn worker that is still booting misses TERM, and its master waits this long for it.
-    init = bonsai.start(["-v", "-f", REPOSITORY / "conf/sockets.yaml"],
+    init = bonsai.start(["-v", "-f", CONF / "sockets.yaml"],
                         env={"GUNICORN_CMD_ARGS": "--graceful-timeout 2"})
     init.wait_stderr("web is ready")
     load = bonsai.write("load.py", """

@@ -2,8 +2,7 @@
 
 import signal
 
-from actors import (actor, end_actor, job, journal, open_gate, starts, tree, wait_actor,
-                    wait_entry)
+from actors import actor, end_actor, job, journal, open_gate, starts, tree, wait_actor, wait_entry
 
 
 def suspend(init, name):

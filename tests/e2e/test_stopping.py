@@ -188,9 +188,9 @@ def test_a_stop_command_that_hangs_is_killed_with_its_worker(bonsai):
 
 @pytest.mark.parametrize("command", ["./missing", "false"])
 def test_a_stop_command_that_fails_does_not_hang_the_stop(bonsai, command):
-    init = bonsai.start(tree(actor("a", stop_command=command, stop_timeout="1s")))
+    init = bonsai.start(tree(actor("a", stop_command=command), **NO_HURRY))
     wait_actor(init, "a")
-    assert init.stop() in (0, 137)
+    assert (init.stop(), journal(init)[-1]) == (0, "stop a")
     assert "stop_command" in init.stderr
 
 

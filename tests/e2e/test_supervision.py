@@ -66,8 +66,10 @@ def test_a_supervisor_that_never_gives_up(bonsai, root):
 def test_children_share_the_intensity(bonsai):
     init = bonsai.start(tree(actor("a"), actor("b"), actor("c"), intensity=2, period="1h"))
     wait_actor(init, "c")
-    for name in "abc":
+    for name in "ab":
         crash(init, name)
+        wait_actor(init, name)
+    crash(init, "c")
     assert init.wait() == 1
     assert journal(init)[-2:] == stops("b a")
 
@@ -94,7 +96,11 @@ def test_jitter_varies_the_delay(bonsai):
 
 def test_the_delay_is_forgotten_after_reset_after(bonsai):
     delay = {"min": "10ms", "max": "1h", "factor": 100, "jitter": 0, "reset_after": "20ms"}
-    init = bonsai.start(tree(job("a", "sleep 0.05; exit 3", restart_delay=delay)))
+    init = bonsai.start(tree(actor("a", restart_delay=delay)))
+    for _ in range(5):
+        wait_actor(init, "a")
+        time.sleep(0.03)  # at least, which is all that matters
+        crash(init, "a")
     init.wait_stderr("restarting", 5)
     assert set(re.findall(r"restarting in (\w+)", init.stderr)) <= {"10ms"}
 

@@ -56,7 +56,8 @@ class Pair:
         bonsai.write("s.conf", HEAD + programs)
         bonsai.link("supervisorctl", "bonsaictl")
         self.ours = reachable(bonsai.start(["-c", "s.conf"], name="supervisord"))
-        self.real = bonsai.start(["-c", "s.conf"], program="/usr/bin/supervisord")
+        # As PID 1, its exit would kill a supervisorctl that has yet to print "Shut down".
+        self.real = bonsai.start(["-c", "s.conf"], program="/usr/bin/supervisord", pid1=False)
 
     def ask(self, init, line):
         program = "supervisorctl" if init is self.ours else "/usr/bin/supervisorctl"

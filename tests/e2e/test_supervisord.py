@@ -9,7 +9,8 @@ import textwrap
 
 import pytest
 
-from harness import REPOSITORY, SYSTEM_PATH
+from actors import await_file
+from harness import CONF, SYSTEM_PATH
 
 REAL = shutil.which("supervisord", path=SYSTEM_PATH)
 needs_real = pytest.mark.skipif(not REAL, reason="needs supervisor")
@@ -249,9 +250,9 @@ def test_a_listener_stops_the_container(bonsai, stop):
 
 
 def test_a_pool_shares_events_and_outlives_a_listener(bonsai):
-    bonsai.write("flaky", """
+    bonsai.write("flaky", f"""
         if mkdir first 2>/dev/null; then echo READY; read -r header; exit 1; fi
-        until test -e go; do sleep 0.01; done
+        {await_file('go')}
         exec python3 -S recorder.py
     """)
     init = start(bonsai, """
@@ -358,7 +359,7 @@ def test_nginx_and_php_fpm_serve_a_page_and_restart(bonsai):
     php = [name for name in os.listdir("/usr/sbin") if name.startswith("php-fpm")]
     if not php or not shutil.which("nginx", path=SYSTEM_PATH):
         pytest.skip("needs nginx and php-fpm")
-    shutil.copytree(REPOSITORY / "conf/supervisord", bonsai.dir / "site")
+    shutil.copytree(CONF / "supervisord", bonsai.dir / "site")
     bonsai.link("supervisorctl", "bonsaictl")
     init = bonsai.start(["-c", "site/supervisord.conf"], name="supervisord",
                         env={"PHP_FPM": php[0]}, setup="mount -t tmpfs none /var/lib/nginx")

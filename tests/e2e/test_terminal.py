@@ -116,8 +116,10 @@ def test_as_a_job_it_is_suspended_and_resumed_with_its_command(bonsai, options):
     shell = start_shell(bonsai)
     shell.type(f"bonsai {options} sh echo.sh\n")
     command = shell.wait_process("sh echo.sh")
+    init = shell.wait_process("bonsai")
     for count in (1, 2):
         wait_foreground(shell, command)
+        shell.wait_for(lambda: init.state == "S", "bonsai to have passed on every CONT")
         shell.type("\x1a")
         shell.wait_stdout("Stopped", count)
         assert command.state == "T"
@@ -131,10 +133,11 @@ def test_as_a_job_it_is_suspended_and_resumed_with_its_command(bonsai, options):
 
 def test_as_a_background_job_it_leaves_the_terminal_alone(bonsai):
     shell = start_shell(bonsai)
-    shell.type("bonsai sh echo.sh &\n")
+    shell.type("set -b; bonsai sh echo.sh &\n")
     command = shell.wait_process("sh echo.sh")
     init = shell.wait_process("bonsai")
     shell.wait_for(lambda: (command.state, init.state) == ("T", "T"))
+    shell.wait_stdout("Stopped")
     assert in_foreground(shell, shell.process)
     shell.type("fg\n")
     wait_foreground(shell, command)
@@ -155,7 +158,7 @@ def test_as_a_job_a_tree_stops_on_ctrl_c(bonsai):
     bonsai.write("tree.yaml", tree(actor("a", "-v")))
     shell = start_shell(bonsai)
     shell.type("bonsai -f tree.yaml\n")
-    wait_actor(shell, "a")
+    wait_entry(shell, "start a")
     shell.type("\x03")
     assert last_status(shell) == 0
     assert journal(shell) == ["start a", "signal a 15", "stop a"]

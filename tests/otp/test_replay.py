@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from actors import actor, is_at_rest, journal
+from actors import actor, journal
 from harness import wait_for
 from processes import read_proc
 
@@ -48,7 +48,7 @@ class Replay:
         assert seen == self.expected[:len(seen)]
         assert not ended or seen == self.expected
         return (seen == self.expected and set(self.workers()) == self.running
-                and is_at_rest(self.init))
+                and self.init.is_at_rest)
 
     def expect(self, events):
         """OTP was at rest between steps, so bonsai must come to rest too."""

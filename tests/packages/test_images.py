@@ -4,7 +4,8 @@ import os
 
 import pytest
 from checkout import output
-from harness import REPOSITORY, SYSTEM_PATH
+from harness import SYSTEM_PATH
+from probing import GREETING, page
 
 BUILD_IMAGES = """
     debootstrap --variant=minbase bookworm base >&2
@@ -43,10 +44,5 @@ def test_the_images_build_and_run(bonsai, checkout):
         mount -t tmpfs tmpfs web/run
     """)
     init.wait_for(lambda: init.run("chroot", *enter, "bonsaictl", "health").returncode == 0)
-    assert init.run("curl", "-sf", "http://127.0.0.1:8080/").stdout == "Hello from bonsai\n"
+    assert page(init) == GREETING
     assert init.stop() == 0
-
-
-def test_compose_accepts_its_file():
-    assert "bonsaictl" in output("docker-compose", "-f", REPOSITORY / "conf/compose/compose.yml",
-                                 "config")

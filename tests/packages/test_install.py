@@ -6,6 +6,7 @@ import re
 
 import pytest
 from checkout import Checkout, output
+from probing import GREETING, page
 
 pytestmark = pytest.mark.one_backend
 
@@ -32,7 +33,7 @@ def assert_runs_the_web_stack(bonsai, prefix):
                         program=prefix / "bin/bonsai", cwd="/",
                         env={"TMPDIR": bonsai.dir, "PATH": "/usr/bin:/bin"})
     init.wait_for(lambda: init.run(prefix / "bin/bonsaictl", "health").returncode == 0, "health")
-    assert init.run("curl", "-sf", "http://127.0.0.1:8080/").stdout == "Hello from bonsai\n"
+    assert page(init) == GREETING
     assert init.stop() == 0
 
 

@@ -3,13 +3,13 @@
 import subprocess
 
 import pytest
-from harness import REPOSITORY
+from harness import CONF
 
 
 @pytest.mark.root
 def test_postgres_stops_cleanly_despite_an_idle_client(bonsai):
     for number in (1, 2):
-        init = bonsai.start(["-f", REPOSITORY / "conf/postgres.yaml"],
+        init = bonsai.start(["-f", CONF / "postgres.yaml"],
                             env={"PGDATA": bonsai.dir / "data"})
         init.wait_stdout(f"start number {number}")
         with init.popen("runuser", "-u", "postgres", "psql", stdin=subprocess.PIPE):
