@@ -35,9 +35,9 @@ only-release:
 	$(if $(filter release,$(VARIANT)),,$(error Packages hold the release variant, not $(VARIANT)))
 
 test-packages: all
-	@scripts/dependencies test packages
+	@scripts/dependencies packages
 	cd tests && $(PYTHON) -m pytest -q packages --ignore packages/test_images.py $(PYTEST_FLAGS)
 
 test-images: all
-	@scripts/dependencies test packages
+	@scripts/dependencies images
 	cd tests && $(PYTHON) -m pytest -q packages/test_images.py $(PYTEST_FLAGS)
