@@ -29,6 +29,15 @@ def find_examples():
                 yield pytest.param(block, id=f"{page.name}-{number}")
 
 
+def without_blocks(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+
+
+def anchors_of(page):
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+            for heading in re.findall(r"^#+ (.*)", without_blocks(page), re.M)]
+
+
 def as_a_file(example):
     """An example may show only some children, or only some keys of one worker."""
     document = yaml.safe_load(example)
@@ -51,9 +60,17 @@ def test_an_example_loads(bonsai, example):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
-    targets = re.findall(r"\]\((?!\w+:)([^)#\s]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    prose = re.sub(r"`[^`\n]*`", "", without_blocks(page))
+    for file, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)", prose):
+        target = page.parent / (file or page.name)
+        assert target.exists()
+        assert not anchor or anchor in anchors_of(target)
+
+
+def test_the_readme_lists_every_page():
+    readme = (REPOSITORY / "README.md").read_text()
+    assert [page.name for page in REPOSITORY.glob("docs/*.md")
+            if f"(docs/{page.name})" not in readme] == []
 
 
 @pytest.mark.parametrize("page", MAN_PAGES, ids=lambda page: page.name)
