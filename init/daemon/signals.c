@@ -6,8 +6,7 @@
 #include <signal.h>
 
 enum {
-    SIGNAL_HALT = 37,         /* systemd's SIGRTMIN+3, which runtimes send to a full system */
-    SIGNAL_POWER_BUTTON = 38, /* from the kernel's tiny-power-button driver */
+    SIGNAL_POWER_BUTTON = 38 /* from the kernel's tiny-power-button driver */
 };
 
 static bool asks_to_stop(const struct daemon *daemon, int number)
@@ -16,8 +15,7 @@ static bool asks_to_stop(const struct daemon *daemon, int number)
         return true;
     if (daemon->in_machine && number == SIGNAL_POWER_BUTTON)
         return true;
-    return daemon->options->mode != MODE_PAUSE &&
-           (number == SIGQUIT || number == SIGPWR || number == SIGNAL_HALT);
+    return daemon->options->mode != MODE_PAUSE && SIGNALS_THAT_STOP & SIGNAL_BIT(number);
 }
 
 static void forward_to_workers(struct daemon *daemon, int number)

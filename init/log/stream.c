@@ -9,10 +9,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum {
-    HELD_KEPT = 4096 /* a larger buffer is freed when its line is over */
-};
-
 /* One read on its way to the sink. */
 struct delivery {
     struct stream *stream;
@@ -192,8 +188,6 @@ static void deliver(struct delivery *delivery, char *text, size_t length, bool l
         delivery->dropping |= !room_after(delivery, length - used);
         deliver_lines(delivery, text + used, length - used, true);
     }
-    if (backlog && !backlog->held.length && backlog->held.capacity > HELD_KEPT)
-        buffer_free(&backlog->held);
 }
 
 /* How much to read: 0 if the sink has no room at all. */

@@ -16,7 +16,7 @@ enum {
 struct backlog {
     struct link link;         /* in the sink's list, while the stream waits */
     struct stream *stream;    /* set while it waits */
-    struct buffer held;       /* the start of a line */
+    struct buffer held;       /* the start of a line; never shrunk, which would fragment the heap */
     uint32_t ends[MOST_ENDS]; /* the unread bytes of each life that is over, oldest first */
     uint8_t end_count;
     uint8_t earlier_count; /* how many of those lives came before the latest to begin */
