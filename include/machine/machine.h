@@ -21,7 +21,7 @@ int machine_configure(const struct machine_spec *spec, struct error *error);
 /* Loads their drivers, opens up to `capacity` power buttons, non-blocking, and returns how many. */
 int machine_open_buttons(int *fds, int capacity);
 
-/* Drains a button: 1 if it was pressed, 0 if not, a negative errno if it is gone. */
+/* Drains a button: 1 if it was pressed, 0 if not, -ENODEV if it is gone, or another errno. */
 int machine_read_button(int fd);
 
 /* Prints the status, syncs, unmounts and stops the machine. Safe in a signal handler. */

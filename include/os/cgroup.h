@@ -27,7 +27,10 @@ void cgroups_close(struct cgroups *cgroups);
 int cgroup_prepare(const struct cgroups *cgroups, const char *name,
                    const struct resources_spec *resources);
 
-/* Calls `each`, unless NULL, for every process in the leaf and below it. Returns their number. */
+/*
+ * Calls `each` for every process in the leaf and below it. Returns their number, or a negative
+ * errno if none was found and some of it could not be read.
+ */
 int cgroup_each(const struct cgroups *cgroups, const char *name,
                 void (*each)(void *context, int pid), void *context);
 

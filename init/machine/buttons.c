@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/input.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -23,6 +25,13 @@ static bool has_power_key(int fd)
            keys[KEY_POWER / 8] & 1 << KEY_POWER % 8;
 }
 
+static void warn_unless_absent(void)
+{
+    if (errno != ENOENT && errno != ENODEV)
+        dprintf(STDERR_FILENO, "bonsai: warning: cannot look for a power button: %s\n",
+                strerror(errno));
+}
+
 int machine_open_buttons(int *fds, int capacity)
 {
     /* Distributions build these as modules. A machine may well have neither, or no button. */
@@ -30,16 +39,20 @@ int machine_open_buttons(int *fds, int capacity)
     for (size_t i = 0; i < COUNT_OF(DRIVERS); i++)
         module_load(DRIVERS[i], (struct origin){0}, &(struct error){0});
     DIR *devices = opendir("/dev/input");
-    if (!devices)
+    if (!devices) {
+        warn_unless_absent();
         return 0;
+    }
     int count = 0;
     for (const struct dirent *entry; count < capacity && (entry = readdir(devices));) {
         if (!text_starts_with(entry->d_name, "event"))
             continue;
         int fd = openat(dirfd(devices), entry->d_name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-        if (fd >= 0 && has_power_key(fd))
+        if (fd < 0)
+            warn_unless_absent();
+        else if (has_power_key(fd))
             fds[count++] = fd;
-        else if (fd >= 0)
+        else
             close(fd);
     }
     closedir(devices);

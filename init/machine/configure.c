@@ -12,7 +12,8 @@
 
 bool machine_keep_waiting(int *naps)
 {
-    if ((uint64_t)++ * naps > PATIENCE / NAP)
+    *naps += 1;
+    if ((uint64_t)*naps > PATIENCE / NAP)
         return false;
     nanosleep(&(struct timespec){.tv_nsec = NAP}, NULL);
     return true;

@@ -229,10 +229,11 @@ static bool release_listed(const char *path, bool (*release_line)(char *line), c
     if (fd < 0)
         return false;
     size_t length = 0;
-    for (ssize_t got; (got = read(fd, table + length, TABLE_SIZE - 1 - length)) > 0;)
+    ssize_t got;
+    while ((got = read(fd, table + length, TABLE_SIZE - 1 - length)) > 0)
         length += (size_t)got;
     close(fd);
-    bool all = true;
+    bool all = got == 0;
     while (length) {
         table[--length] = '\0';
         while (length && table[length - 1] != '\n')
@@ -242,15 +243,20 @@ static bool release_listed(const char *path, bool (*release_line)(char *line), c
     return all;
 }
 
-void mounts_release(void)
+static bool release_all(void)
 {
     char *table = mmap(NULL, TABLE_SIZE, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (table == MAP_FAILED)
+        return false;
     /* A swap file keeps its disk writable, and is looked up by a path that unmounting may cut. */
-    if (table != MAP_FAILED)
-        release_listed("/proc/swaps", release_swap, table);
-    for (int round = 0; table != MAP_FAILED && round < RELEASE_ROUNDS; round++)
-        if (release_listed("/proc/self/mounts", release_mount, table))
-            break;
+    release_listed("/proc/swaps", release_swap, table);
+    return release_listed("/proc/self/mounts", release_mount, table);
+}
+
+void mounts_release(void)
+{
+    for (int round = 0; round < RELEASE_ROUNDS && !release_all(); round++) {
+    }
     release("/");
 }

@@ -108,6 +108,9 @@ static int add_address(uint32_t index, const char *text)
                              .ifa_prefixlen = address.prefix,
                              .ifa_flags = IFA_F_NODAD,
                              .ifa_index = index};
+    /* The kernel refuses two scopes in one subnet, and 127.0.0.1 has this one. */
+    if (address.family == AF_INET && ntohl(address.bytes.v4.s_addr) >> 24 == IN_LOOPBACKNET)
+        head.ifa_scope = RT_SCOPE_HOST;
     struct message message;
     message_begin(&message, RTM_NEWADDR, NLM_F_CREATE, &head, sizeof head);
     message_add(&message, IFA_LOCAL, &address.bytes, address.size);

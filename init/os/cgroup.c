@@ -67,8 +67,7 @@ static bool has_controller(int folder, enum controller controller)
     return false;
 }
 
-/* The cpu controller makes `nice` count only within a worker, so it waits for a limit to need it.
- */
+/* The cpu controller makes `nice` count only within a worker, so it waits to be needed. */
 static void enable_controllers(struct cgroups *cgroups)
 {
     for (enum controller each = 0; each < CONTROLLERS; each++) {
@@ -163,7 +162,7 @@ struct walk {
     void (*each)(void *context, int pid);
     void *context;
     bool removes;
-    int processes;
+    int processes, error;
 };
 
 /* The kernel's record, since readdir allocates. */
@@ -176,10 +175,20 @@ struct folder_entry {
 
 static void walk_from(struct walk *walk, int parent, const char *name, int depth);
 
+/* Takes a count of processes, or a negative errno. A cgroup that is not there holds none. */
+static void tally(struct walk *walk, int result)
+{
+    if (result >= 0)
+        walk->processes += result;
+    else if (result != -ENOENT)
+        walk->error = result;
+}
+
 static void walk_children(struct walk *walk, int folder, int depth)
 {
     _Alignas(struct folder_entry) char records[1024];
-    for (long length; (length = syscall(SYS_getdents64, folder, records, sizeof records)) > 0;) {
+    long length;
+    while ((length = syscall(SYS_getdents64, folder, records, sizeof records)) > 0) {
         for (long at = 0; at < length;) {
             const struct folder_entry *entry = (const void *)(records + at);
             at += entry->size;
@@ -188,20 +197,23 @@ static void walk_children(struct walk *walk, int folder, int depth)
                 walk_from(walk, folder, entry->name, depth + 1);
         }
     }
+    tally(walk, length < 0 ? -errno : 0);
 }
 
 static void walk_from(struct walk *walk, int parent, const char *name, int depth)
 {
     int folder = cgroup_folder_open(parent, name);
-    if (folder < 0)
+    if (folder < 0) {
+        tally(walk, folder);
         return;
+    }
     struct stat status;
-    if (depth < DEEPEST && !fstat(folder, &status) && status.st_nlink > 2)
+    if (depth < DEEPEST && (fstat(folder, &status) < 0 || status.st_nlink > 2))
         walk_children(walk, folder, depth);
     if (walk->removes)
         unlinkat(parent, name, AT_REMOVEDIR);
     else
-        walk->processes += cgroup_folder_processes(folder, walk->each, walk->context);
+        tally(walk, cgroup_folder_processes(folder, walk->each, walk->context));
     close(folder);
 }
 
@@ -306,7 +318,7 @@ int cgroup_each(const struct cgroups *cgroups, const char *name,
     struct leaf_path path;
     struct walk walk = {.each = each, .context = context};
     walk_from(&walk, cgroups->tree, leaf_path(&path, name, ""), 0);
-    return walk.processes;
+    return walk.processes ? walk.processes : walk.error;
 }
 
 static void kill_process(void *context, int pid)

@@ -42,24 +42,26 @@ int cgroup_folder_processes(int folder, void (*each)(void *context, int pid), vo
 {
     int fd = openat(folder, "cgroup.procs", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return 0;
+        return -errno;
     char text[1024];
     int count = 0, pid = 0;
-    for (ssize_t length; (length = read(fd, text, sizeof text)) > 0;) {
+    ssize_t length;
+    while ((length = read(fd, text, sizeof text)) > 0) {
         for (ssize_t i = 0; i < length; i++) {
             if (text[i] != '\n') {
                 pid = 10 * pid + (text[i] - '0');
                 continue;
             }
             /* A process of another PID namespace shows as 0, which to kill() is bonsai's group. */
-            if (pid && each)
+            if (pid)
                 each(context, pid);
             count += pid != 0;
             pid = 0;
         }
     }
+    int result = length < 0 && !count ? -errno : count;
     close(fd);
-    return count;
+    return result;
 }
 
 static const char *find_mount(void)

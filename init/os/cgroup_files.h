@@ -8,7 +8,7 @@ int cgroup_file_write(int folder, const char *path, const char *text);
 int cgroup_file_read(int folder, const char *path, char *text, size_t size);
 int cgroup_folder_open(int folder, const char *path);
 
-/* Calls `each`, unless it is NULL, for the processes of that cgroup alone. Returns their number. */
+/* Calls `each` for the processes of that cgroup alone. Returns their number. */
 int cgroup_folder_processes(int folder, void (*each)(void *context, int pid), void *context);
 
 /*

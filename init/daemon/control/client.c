@@ -280,7 +280,7 @@ void client_step(struct client *client)
         job_step(client);
     if (client->stage == CLIENT_SERVED && client->subject)
         follow_step(client);
-    if (client->stage == CLIENT_SERVED && client->out.failed)
+    if (client->stage < CLIENT_ANSWERED && client->out.failed)
         client_finish(client, STATUS_FAILED);
     client_flush(client);
     bool answered = client->stage == CLIENT_ANSWERED;
