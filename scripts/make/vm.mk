@@ -1,5 +1,5 @@
 # make vm         boot VM_CONFIG in QEMU, with bonsai as the kernel's init
-# make test-vm    run tests/vm/ on each of Debian's cloud kernels
+# make test-vm    run tests/vm/ on each of Debian's cloud kernels, and then faults-vm
 
 VM := $(BUILD)/vm
 VM_CONFIG ?= conf/vm.yaml
@@ -22,3 +22,4 @@ vm: initramfs
 
 test-vm: all $(VM)/linux-6.1/vmlinuz $(VM)/linux-6.12/vmlinuz
 	BONSAI_BUILD=$(OUT) /usr/bin/python3 -m pytest -q tests/vm
+	@$(MAKE) faults-vm

@@ -1,4 +1,4 @@
-"""The memory that a test shares with inject.c in the test build."""
+"""The memory that a test shares with inject.c in the test build, as board.h has it."""
 
 import ctypes
 import mmap
@@ -13,12 +13,16 @@ class Site(ctypes.Structure):
                 ("name", c_char * 48)]
 
 
+class Armed(ctypes.Structure):
+    _fields_ = [("target", c_uint64), ("target_phase", c_uint64), ("error", c_int64),
+                ("times", c_uint64), ("fired", c_uint64)]
+
+
 class Board(ctypes.Structure):
-    _fields_ = [("depth", c_uint64), ("phase", c_uint64),
-                ("target", c_uint64), ("target_phase", c_uint64), ("error", c_int64),
-                ("times", c_uint64), ("wall_clock_shift", c_int64),
-                ("fired", c_uint64), ("calls", c_uint64), ("allocations", c_uint64),
-                ("out_of_memory", c_uint64), ("sites", Site * 4096)]
+    _anonymous_ = ["fault"]
+    _fields_ = [("depth", c_uint64), ("phase", c_uint64), ("wall_clock_shift", c_int64),
+                ("fault", Armed), ("earlier", Armed), ("calls", c_uint64),
+                ("allocations", c_uint64), ("out_of_memory", c_uint64), ("sites", Site * 4096)]
 
     @classmethod
     def create(cls, folder, **fields):
@@ -27,6 +31,7 @@ class Board(ctypes.Structure):
         with path.open("w+b") as file:
             file.truncate(ctypes.sizeof(cls))
             board = cls.from_buffer(mmap.mmap(file.fileno(), 0))
+        path.chmod(0o666)
         board.env = {"FAULTS_BOARD": path}
         for name, value in {"depth": 1, "times": 1, **fields}.items():
             setattr(board, name, value)

@@ -1,10 +1,11 @@
 /*
  * Linked into the test build with --wrap. It notes each place from which bonsai allocates or calls
  * the kernel, and fails the one that the board names. The board is a file that the test, bonsai and
- * its children in flight all map: board.py is its other half.
+ * its children in flight all map.
  *
  * bonsai is built with frame pointers, and this file comes after its code and before the libraries.
  */
+#include "board.h"
 #include "os/raw.h"
 
 #include <errno.h>
@@ -15,35 +16,6 @@
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
-
-enum {
-    DEEPEST = 4,
-    SITES = 4096,
-    /* In place of an errno. */
-    BAD_POINTER = -1,
-    ABORT = -2,
-    STACK_OVERFLOW = -3,
-};
-
-struct site {
-    uint64_t key;
-    uint64_t phases; /* bit n: it was reached in phase n */
-    uint64_t frames[DEEPEST];
-    char name[48];
-};
-
-struct board {
-    /* From the test. */
-    uint64_t depth; /* how many callers tell one site from another */
-    uint64_t phase;
-    uint64_t target, target_phase;
-    int64_t error;
-    uint64_t times; /* how many calls fail in a row */
-    int64_t wall_clock_shift;
-    /* To the test. */
-    uint64_t fired, calls, allocations, out_of_memory;
-    struct site sites[SITES];
-};
 
 struct frame {
     const struct frame *caller;
@@ -105,30 +77,39 @@ static int recurse(int depth)
     return depth < 0 ? 0 : recurse(depth + 1) + room[0];
 }
 
-IN_CHILD static int strike(void)
+IN_CHILD static int strike(const volatile struct fault *fault)
 {
-    if (board->error == BAD_POINTER)
+    if (!fault)
+        return 0;
+    if (fault->error == BAD_POINTER)
         *(volatile char *)open_board = 0;
-    if (board->error == ABORT)
+    if (fault->error == ABORT)
         abort();
-    return board->error == STACK_OVERFLOW ? recurse(0) : (int)board->error;
+    return fault->error == STACK_OVERFLOW ? recurse(0) : (int)fault->error;
 }
 
-/* The errno that this call is to fail with, or 0. */
-IN_CHILD static int fault(const char *name, const struct frame *frame)
+IN_CHILD static bool fires(volatile struct fault *fault, uint64_t key)
+{
+    return key == fault->target && board->phase >= fault->target_phase &&
+           __sync_fetch_and_add(&fault->fired, 1) < fault->times;
+}
+
+/* The fault that this call is to meet, or NULL. */
+IN_CHILD static volatile struct fault *fault_at(const char *name, const struct frame *frame)
 {
     if (!board)
-        return 0;
+        return NULL;
     __sync_fetch_and_add(&board->calls, 1);
-    if (note(name, frame) != board->target || board->phase < board->target_phase)
-        return 0;
-    return __sync_fetch_and_add(&board->fired, 1) < board->times ? strike() : 0;
+    uint64_t key = note(name, frame);
+    return fires(&board->fault, key)     ? &board->fault
+           : fires(&board->earlier, key) ? &board->earlier
+                                         : NULL;
 }
 
 /* What a library does with the kernel is its own affair, but not what it does with the heap. */
 static int call_fault(const char *name, const struct frame *frame)
 {
-    return is_bonsai(frame->returns_to) ? fault(name, frame) : 0;
+    return is_bonsai(frame->returns_to) ? strike(fault_at(name, frame)) : 0;
 }
 
 /* Memory that has run out for good has run out for every site. */
@@ -136,16 +117,16 @@ static int allocation_fault(const char *name, const struct frame *frame)
 {
     if (!board)
         return 0;
-    int error = fault(name, frame);
+    const volatile struct fault *fault = fault_at(name, frame);
     board->allocations += getpid() == 1;
-    board->out_of_memory |= (uint64_t)error;
-    return error || (board->times > 1 && board->out_of_memory) ? ENOMEM : 0;
+    board->out_of_memory |= fault && fault->times > 1;
+    return strike(fault) || board->out_of_memory ? ENOMEM : 0;
 }
 
 IN_CHILD long injected_raw_syscall(const char *name, long number, long a, long b, long c, long d,
                                    long e)
 {
-    int error = fault(name, __builtin_frame_address(0));
+    int error = strike(fault_at(name, __builtin_frame_address(0)));
     return error ? -error : raw_syscall5(number, a, b, c, d, e);
 }
 

@@ -7,10 +7,9 @@ import time
 import pytest
 
 from actors import actor, crash, job, journal, starts, stops, tree, wait_actor, wait_entry
-from board import CRASHES, Board
+from board import Board
 from harness import SANITIZED, wait_for
-from scenarios import server
-from sweep import locate
+from scenarios import crash_on_next_signal, server
 
 
 def test_reaping_restarting_and_stopping_allocate_nothing(bonsai):
@@ -37,15 +36,6 @@ def test_a_wrapper_never_allocates(bonsai):
     board = Board.create(bonsai.dir)
     assert bonsai.run(["sh", "-c", "(true &); exit 3"], env=board.env).status == 3
     assert board.calls > 0 and (board.allocations == 0 or SANITIZED)
-
-
-def crash_on_next_signal(init, board, how):
-    sites = init.wait_for(lambda: [site for site in board.reached() if site.name == b"read"])
-    places = locate(site.frames[0] for site in sites)
-    board.error = CRASHES[how]
-    (board.target,) = [site.key for site in sites
-                       if places[site.frames[0]][0] == "signal_source_read"]
-    init.signal(signal.SIGWINCH)
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizers report these themselves")

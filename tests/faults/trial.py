@@ -3,10 +3,10 @@
 import errno
 import time
 from dataclasses import dataclass
-from signal import SIGTERM
+from signal import SIGSEGV, SIGTERM
 
 from actors import journal
-from board import Board
+from board import Armed, Board
 from harness import DEADLINE, wait_for
 from processes import Process, read_proc
 
@@ -15,7 +15,8 @@ ERRORS = [*SHORTAGES, errno.EPERM, errno.ENOSYS]
 # A worker that cannot be sent its stop signal cannot stop in order.
 SIGNALLING = {"family_signal", "deliver"}
 # Without these there is no stop, so their failure ends once bonsai has lived with it for a while.
-INDISPENSABLE = {"signal_source_read", "collect", *SIGNALLING}
+INDISPENSABLE = {"signal_source_read", "collect", "look_at", *SIGNALLING}
+CRASHED = 128 + SIGSEGV
 # How long a scenario is given to get on, once it need not.
 PATIENCE = 0.15
 # A bonsai that spins makes far more calls than this in that time.
@@ -30,14 +31,38 @@ class Fault:
     lasting: bool = False
     call: str = ""
     function: str = ""
+    earlier: "Fault | None" = None  # without which the site is not reached
+
+    @property
+    def is_passing(self):
+        return not self.lasting and not (self.earlier and self.earlier.lasting)
+
+    @property
+    def is_shortage(self):
+        return self.error in SHORTAGES and (not self.earlier or self.earlier.is_shortage)
+
+    def strikes(self, *functions):
+        return self.function in functions or bool(self.earlier and self.earlier.strikes(*functions))
+
+    def armed(self):
+        """The board's `fault` and `earlier`."""
+        return [Armed(each.key, each.phase, each.error, each.times)
+                for each in (self, self.earlier or Fault())]
 
     @property
     def times(self):
         if not self.lasting:
             return 1
-        # Poll would contradict a kernel that said "try again" for ever.
-        transfers = self.call in ("read", "write", "recv", "recvmsg", "send", "accept4", "syscall")
-        return 100 if transfers and self.error in (errno.EAGAIN, errno.EINTR) else 2**63
+        # Poll would contradict a kernel that said "try again" for ever, as would blocked signals.
+        retried = self.call in "read write recv recvmsg send accept4 syscall waitpid".split()
+        return 100 if retried and self.error in (errno.EAGAIN, errno.EINTR) else 2**63
+
+
+def check_order(entries):
+    latest = {entry.split()[1]: (place, entry) for place, entry in enumerate(entries)}
+    stops = [latest[name] for name in ("last", "first") if name in latest]
+    assert all(entry.startswith("stop") for _, entry in stops), f"not stopped: {entries}"
+    assert stops == sorted(stops), f"stopped out of order: {entries}"
 
 
 class GaveUp(Exception):
@@ -48,12 +73,13 @@ class Trial:
     def __init__(self, bonsai, fault, depth):
         self.bonsai = bonsai
         self.fault = fault
-        self.board = Board.create(bonsai.dir, depth=depth, target=fault.key, error=fault.error,
-                                  target_phase=fault.phase, times=fault.times)
+        self.board = Board.create(bonsai.dir, depth=depth)
+        self.board.fault, self.board.earlier = fault.armed()
         self.init = None
         # What a scenario may set: a shortage can end it (there is a COMMAND, which is never tried
         # twice); it can stall; its stderr is not captured.
         self.may_end = self.may_stall = self.silent = False
+        self.ends_with = None
 
     def start(self, what, *arguments, env=None, **options):
         self.init = self.bonsai.start(what, *arguments, env={**self.board.env, **(env or {})},
@@ -66,9 +92,18 @@ class Trial:
     def messages(self):
         return self.init.stdout if self.init.terminal else self.init.stderr
 
+    @property
+    def fired(self):
+        return self.board.fired or self.board.earlier.fired
+
     def _is_excused(self):
-        return self.board.fired and (self.fault.lasting or self.may_stall
-                                     or "warning" in self.messages)
+        return self.fired and (not self.fault.is_passing or self.may_stall
+                               or "warning" in self.messages)
+
+    def give_time(self):
+        """For what bonsai does without a sign. Too little would leave a site out, and no worse."""
+        end = time.monotonic() + PATIENCE
+        wait_for(lambda: self.board.fired or time.monotonic() > end)
 
     def expect(self, condition, what, again=None):
         """Waits for the condition. `again` repeats a request that the fault may have refused."""
@@ -83,7 +118,7 @@ class Trial:
                 return True
             if not running or (self._is_excused() and has_lasted("excuse")):
                 raise GaveUp
-            if again and ("request" not in since or (has_lasted("request") and self.board.fired)):
+            if again and ("request" not in since or (has_lasted("request") and self.fired)):
                 since["request"] = time.monotonic()
                 again()
             return False
@@ -91,6 +126,10 @@ class Trial:
 
     def expect_entry(self, entry, count=1, again=None):
         self.expect(lambda: journal(self.init).count(entry) >= count, f"{entry!r} x{count}", again)
+
+    def expect_end(self, status):
+        self.ends_with = status
+        self.expect(lambda: not self.init.running, "the end")
 
     def signal_actor(self, name, number):
         def find():
@@ -115,7 +154,7 @@ class Trial:
                     client.stdout.close()
                     raise
                 refusal = client.stderr.read()
-            assert self.board.fired or not client.returncode, f"{words}: {refusal}"
+            assert self.fired or not client.returncode, f"{words}: {refusal}"
             return not client.returncode or (or_else and or_else in refusal)
         self.expect(is_granted, f"{words} to be granted")
 
@@ -125,7 +164,7 @@ class Trial:
         return self.board.calls - before < QUIET_CALLS
 
     def _stop(self):
-        if self.fault.lasting and self.board.fired:
+        if self.fired and not self.fault.is_passing:
             wait_for(self._is_quiet, "bonsai to stop spinning")
         self.next_phase()
         self.init.signal(SIGTERM)
@@ -144,28 +183,26 @@ class Trial:
         assert self.board.calls - calls < allowed, "it spun while it stopped"
 
     def _check_own_end(self):
+        if self.init.status == self.ends_with:
+            return
+        assert self.fired, "it ended by itself before any fault"
         assert self.init.status != 0, "it ended by itself, with 0"
-        can_speak = not self.silent and self.fault.function != "sink_put"
+        can_speak = not self.silent and not self.fault.strikes("sink_put")
         assert self.messages.strip() or not can_speak, "it ended without a word"
         if journal(self.init) and not self.may_end:
-            assert self.fault.lasting or self.fault.error not in SHORTAGES, "a shortage ended it"
-
-    def _check_order(self):
-        entries = journal(self.init)
-        latest = {entry.split()[1]: (place, entry) for place, entry in enumerate(entries)}
-        stops = [latest[name] for name in ("last", "first") if name in latest]
-        assert all(entry.startswith("stop") for _, entry in stops), f"not stopped: {entries}"
-        assert stops == sorted(stops), f"stopped out of order: {entries}"
+            assert not (self.fault.is_passing and self.fault.is_shortage), "a shortage ended it"
 
     def run(self, scenario):
         try:
             scenario(self)
         except GaveUp:
-            assert self.board.fired, "the scenario failed before any fault"
+            assert self.fired, "the scenario failed before any fault"
         if self.init.running:
             self._stop()
         else:
             self._check_own_end()
+        if self.ends_with == CRASHED:
+            return
         assert self.init.status >= 0 and "bonsai: crashed" not in self.messages, "it crashed"
         if self.fault.function not in SIGNALLING:
-            self._check_order()
+            check_order(journal(self.init))

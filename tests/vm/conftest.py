@@ -31,3 +31,4 @@ def machine(kernel, minimal_root):
         made = Machine(Path(folder), kernel / "vmlinuz", minimal_root)
         yield made
         made.close()
+        print(made.console)

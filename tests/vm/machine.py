@@ -118,5 +118,4 @@ class Machine:
         if self.qemu:
             self.qemu.kill()
             self.qemu.communicate()
-            print(self.console)
         self.output.close()

@@ -10,9 +10,10 @@ from machine import Disk
 
 SAVER = """\
     #!/bin/sh
+    sleep 1000 &
     trap 'echo "$BONSAI_NAME saved" >>"$1"; exit 0' TERM
     echo "$BONSAI_NAME is up"
-    while :; do sleep 1000 & wait; done
+    wait
 """
 
 
