@@ -20,8 +20,8 @@ def assert_complete(prefix):
         name: prefix / "bin" / ("bonsaictl" if name == "supervisorctl" else "bonsai")
         for name in LINKS}
     assert "tini version" in output(prefix / "libexec/bonsai/docker-init", "--version")
-    for page in ("bonsai", "bonsaictl", "bonsai.yaml"):
-        assert "SEE ALSO" in output("man", "-M", prefix / "share/man", page)
+    for name in ("bonsai", "bonsaictl", "bonsai.yaml"):
+        assert "SEE ALSO" in output("man", "-M", prefix / "share/man", name)
     for pattern in ("bash-completion/completions/bonsai*", "zsh/*/_bonsai*", "fish/*/bonsai*"):
         assert len(list(prefix.glob(f"share/{pattern}"))) == 2
     assert (prefix / "share/bonsai/bonsai.schema.json").exists()
