@@ -76,6 +76,8 @@ bool judge_may_stop(const struct sim *sim, const struct node *node)
         return true;
     if (!node->parent)
         return sim->told_to_stop;
+    if (sim->has_dependent && judge_is_ending(sim))
+        return false;
     if (rules_above(node)->order == ORDER_SEQUENTIAL && node->role != ROLE_TASK)
         for (const struct link *later = node->sibling.next; later; later = later->next)
             if (record_of(node_at(later))->ending)

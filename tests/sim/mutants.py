@@ -24,6 +24,9 @@ MUTANTS = {
         ("a start waits for the delay", "node->not_before = 0; node_set_want(core, node, want);",
          "node_set_want(core, node, want);"),
         ("a hurry wakes nobody", "if (core->hurrying ||", "if ("),
+        ("COMMAND's end wakes nobody", "|| core->has_dependent)", ")"),
+        ("a fresh start keeps a stop", "node_set_want(core, node, node_first_want(node));", ""),
+        ("a fresh start takes added children", "|| node->role != ROLE_CONFIGURED)", ")"),
     ],
     "bounce.c": [
         ("one_for_all acts as rest_for_one", "strategy == STRATEGY_ONE_FOR_ALL ?", "false ?"),
@@ -62,6 +65,7 @@ MUTANTS = {
         ("a probe jumps the stop order", "if (!node_is_doomed(node))", "if (true)"),
     ],
     "reconcile.c": [
+        ("the tree stops under COMMAND", "core->has_dependent &&", "false &&"),
         ("starts ignore the order", "first_pending(parent->group) == node", "true"),
         ("stops ignore the order", "last_stale(node->parent->group) == node", "true"),
         ("new lives overlap old ones", "return !starts_must_wait(parent) &&", "return"),

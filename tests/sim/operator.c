@@ -138,8 +138,17 @@ void operator_call_schedule(struct sim *sim)
     command(sim, pick(sim, node_is_scheduled), EVENT_DUE);
 }
 
+void operator_run_command(struct sim *sim)
+{
+    if (record_of(sim->core.root)->state != STATE_UP || sim->has_dependent)
+        return;
+    TRACE(sim, "COMMAND starts");
+    sim->core.has_dependent = sim->has_dependent = true;
+}
+
 void operator_shut_down(struct sim *sim, enum event_kind kind)
 {
+    sim->has_dependent = false;
     sim->told_to_stop = true;
     sim->hurrying |= kind != EVENT_SHUTDOWN;
     sim->killing |= kind == EVENT_KILL;
@@ -303,6 +312,33 @@ static bool change(struct sim *sim, struct node *top, const struct child_spec *s
     return commits;
 }
 
+static void expect_fresh_start(struct node *supervisor)
+{
+    NODE_EACH_CHILD(child, supervisor) {
+        struct record *record = record_of(child);
+        if (record->leaving)
+            continue;
+        expect_fresh_start(child);
+        if (child->role != ROLE_CONFIGURED)
+            continue;
+        record->held = !child->spec->policy->autostart;
+        record->owed &= !record->held;
+        record->finished = record->due = false;
+        record->earliest = record->streak = 0;
+        if (!supervisor->parent)
+            judge_renew(child, 0);
+    }
+}
+
+static void start_afresh(struct sim *sim)
+{
+    TRACE(sim, "start afresh");
+    uint64_t attempts = allocations.attempts;
+    core_start_afresh(&sim->core, sim->now);
+    REQUIRE(sim, NULL, allocations.attempts == attempts, "a fresh start allocates nothing");
+    expect_fresh_start(sim->core.root);
+}
+
 void operator_reload(struct sim *sim)
 {
     if (sim->nodes > MOST_NODES_TO_GROW)
@@ -310,8 +346,11 @@ void operator_reload(struct sim *sim)
     blueprint_edit(&sim->blueprint, &sim->dice);
     struct config *config = blueprint_build(&sim->blueprint);
     sim->configs++;
-    if (change(sim, sim->core.root, config->root))
+    if (change(sim, sim->core.root, config->root)) {
         sim->core.exit_when_idle = sim->blueprint.exit_when_idle;
+        if (dice_one_in(&sim->dice, 6))
+            start_afresh(sim);
+    }
     world_drop(sim, config);
 }
 

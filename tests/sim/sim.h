@@ -66,6 +66,7 @@ struct sim {
     uint32_t scaled_count;
     uint32_t calm;             /* how rare trouble is in this run */
     const struct event *event; /* the one being applied */
+    bool has_dependent;        /* a COMMAND, which must end before the tree may */
     bool told_to_stop, hurrying, killing, finished;
 };
 
@@ -108,6 +109,7 @@ bool world_memory_failed(void);
 void operator_command(struct sim *sim);
 void operator_call_schedule(struct sim *sim);
 void operator_add(struct sim *sim);
+void operator_run_command(struct sim *sim);
 void operator_reload(struct sim *sim);
 void operator_scale(struct sim *sim);
 void operator_shut_down(struct sim *sim, enum event_kind kind);

@@ -316,7 +316,7 @@ static const struct move {
     {move_progress, 10},         {move_crash, 10},     {move_time, 6},
     {move_fail_probe, 1},        {move_late_fact, 1},  {operator_command, 6},
     {operator_add, 3},           {operator_reload, 4}, {operator_scale, 2},
-    {operator_call_schedule, 2}, {move_shut_down, 1},
+    {operator_call_schedule, 2}, {move_shut_down, 1},  {operator_run_command, 1},
 };
 
 /* Each run has its own mix of moves, since a rare fault needs a run that dwells on its causes. */
