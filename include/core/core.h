@@ -145,6 +145,5 @@ struct node *core_find_retired(const struct core *core, const char *name);
 /* The tree is stopping, or has stopped. */
 bool core_is_ending(const struct core *core);
 
-/* Once it has finished: the exit status, and the node at the far end of its causes, or NULL. */
+/* Once it has finished: the exit status. node_cause leads from the root to its reason. */
 int core_status(const struct core *core);
-struct node *core_culprit(const struct core *core);

@@ -8,6 +8,7 @@
 #include "base/list.h"
 #include "base/table.h"
 #include "config/spec.h"
+#include "core/labels.h"
 
 enum state {
     STATE_DOWN,
@@ -142,6 +143,12 @@ static inline struct node *node_first_child(const struct node *node)
     return node->group ? node_at(node->group->children.first) : NULL;
 }
 
+/* The next link in the chain of what ended it, or NULL. */
+static inline struct node *node_cause(const struct node *node)
+{
+    return node->group ? node->group->cause : NULL;
+}
+
 /* The node after this one in start order, or NULL at the end of `top`'s subtree. */
 struct node *node_following(const struct node *node, const struct node *top);
 
@@ -161,18 +168,7 @@ bool node_is_supervising(const struct node *node);
 
 bool node_is_scheduled(const struct node *node);
 
-enum label {
-    LABEL_STARTING,
-    LABEL_RUNNING,
-    LABEL_STOPPING,
-    LABEL_WAITING, /* for its delay, its turn or its schedule */
-    LABEL_STOPPED,
-    LABEL_DONE,
-    LABEL_FAILED,
-};
-
 enum label node_label(const struct node *node);
-const char *label_name(enum label label);
 
 /* Starts after the first. The runs of a schedule are not restarts. */
 uint32_t node_restarts(const struct node *node);

@@ -6,15 +6,6 @@
 
 #include "core/core.h"
 
-enum plan_verb {
-    PLAN_KEEP,
-    PLAN_UPDATE, /* without a restart */
-    PLAN_RESTART,
-    PLAN_COUPLED, /* restarts because of a sibling */
-    PLAN_ADD,
-    PLAN_REMOVE,
-};
-
 struct plan_step {
     enum plan_verb verb;
     bool reordered; /* the children that it keeps change places */

@@ -15,10 +15,11 @@ int files_read(const char *path, size_t limit, uint64_t patience, struct buffer 
 /* The matching paths, sorted. */
 int files_glob(const char *pattern, struct arena *arena, struct strings *paths);
 
-/* These three allocate nothing. */
+/* These allocate nothing. */
 
-/* The start of a kernel file, as a C string. Returns its length or a negative errno. */
+/* The start of a kernel file, as a C string. Returns its length, or a negative errno with "". */
 ssize_t files_peek(const char *path, char *text, size_t size);
+ssize_t files_peek_at(int folder, const char *path, char *text, size_t size);
 
 /* Replaces a file's content. `flags` adds to open's, such as O_CREAT. */
 int files_write(const char *path, int flags, const char *text, size_t length);

@@ -289,11 +289,3 @@ int core_status(const struct core *core)
 {
     return core->root->last.status;
 }
-
-struct node *core_culprit(const struct core *core)
-{
-    struct node *node = core->root->group->cause;
-    while (node && node->group && node->group->cause)
-        node = node->group->cause;
-    return node;
-}

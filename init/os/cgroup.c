@@ -60,7 +60,7 @@ static int switch_controller(int folder, char sign, enum controller controller)
 static bool has_controller(int folder, enum controller controller)
 {
     char text[256], *rest;
-    cgroup_file_read(folder, SUBTREE_CONTROL, text, sizeof text);
+    files_peek_at(folder, SUBTREE_CONTROL, text, sizeof text);
     for (char *word = strtok_r(text, " \n", &rest); word; word = strtok_r(NULL, " \n", &rest))
         if (!strcmp(word, CONTROLLER_NAMES[controller]))
             return true;
@@ -165,14 +165,6 @@ struct walk {
     int processes, error;
 };
 
-/* The kernel's record, since readdir allocates. */
-struct folder_entry {
-    uint64_t inode, offset;
-    uint16_t size;
-    uint8_t type;
-    char name[];
-};
-
 static void walk_from(struct walk *walk, int parent, const char *name, int depth);
 
 /* Takes a count of processes, or a negative errno. A cgroup that is not there holds none. */
@@ -186,15 +178,15 @@ static void tally(struct walk *walk, int result)
 
 static void walk_children(struct walk *walk, int folder, int depth)
 {
-    _Alignas(struct folder_entry) char records[1024];
+    _Alignas(struct dirent) char records[1024]; /* opendir would allocate */
     long length;
     while ((length = syscall(SYS_getdents64, folder, records, sizeof records)) > 0) {
         for (long at = 0; at < length;) {
-            const struct folder_entry *entry = (const void *)(records + at);
-            at += entry->size;
-            if (entry->type == DT_DIR && strcmp(entry->name, ".") != 0 &&
-                strcmp(entry->name, "..") != 0)
-                walk_from(walk, folder, entry->name, depth + 1);
+            const struct dirent *entry = (const void *)(records + at);
+            at += entry->d_reclen;
+            if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
+                strcmp(entry->d_name, "..") != 0)
+                walk_from(walk, folder, entry->d_name, depth + 1);
         }
     }
     tally(walk, length < 0 ? -errno : 0);
@@ -342,7 +334,7 @@ uint32_t cgroup_oom_kills(const struct cgroups *cgroups, const char *name)
     static const char KEY[] = "\noom_kill ";
     struct leaf_path path;
     char events[512];
-    cgroup_file_read(cgroups->tree, leaf_path(&path, name, "memory.events"), events, sizeof events);
+    files_peek_at(cgroups->tree, leaf_path(&path, name, "memory.events"), events, sizeof events);
     const char *line = strstr(events, KEY);
     return line ? (uint32_t)strtoul(line + strlen(KEY), NULL, 10) : 0;
 }

@@ -19,19 +19,6 @@ int cgroup_file_write(int folder, const char *path, const char *text)
     return result;
 }
 
-int cgroup_file_read(int folder, const char *path, char *text, size_t size)
-{
-    *text = '\0';
-    int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return -errno;
-    ssize_t length = read(fd, text, size - 1);
-    int result = length < 0 ? -errno : 0;
-    text[MAX(length, 0)] = '\0';
-    close(fd);
-    return result;
-}
-
 int cgroup_folder_open(int folder, const char *path)
 {
     int fd = openat(folder, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -89,11 +76,10 @@ int cgroup_folder_own(struct buffer *path)
         return -ENODEV;
     buffer_string(path, mount);
     char memberships[8192] = "\n";
-    int result =
-        cgroup_file_read(AT_FDCWD, "/proc/self/cgroup", memberships + 1, sizeof memberships - 1);
+    int result = (int)files_peek("/proc/self/cgroup", memberships + 1, sizeof memberships - 1);
     const char *own = strstr(memberships, "\n0::/");
-    if (result || !own)
-        return result && result != -ENOENT ? result : -ESRCH;
+    if (!own)
+        return result < 0 && result != -ENOENT ? result : -ESRCH;
     own = strchr(own, '/');
     if (!text_starts_with(own, "/\n"))
         buffer_append(path, own, strcspn(own, "\n"));

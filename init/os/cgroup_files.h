@@ -1,11 +1,10 @@
 /* The files of the cgroup file system. Nothing here allocates. */
 #pragma once
 
-#include "base/buffer.h"
+#include "os/files.h"
 
 /* Each takes a folder's descriptor and a path below it, and may return a negative errno. */
 int cgroup_file_write(int folder, const char *path, const char *text);
-int cgroup_file_read(int folder, const char *path, char *text, size_t size);
 int cgroup_folder_open(int folder, const char *path);
 
 /* Calls `each` for the processes of that cgroup alone. Returns their number. */

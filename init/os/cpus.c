@@ -30,7 +30,7 @@ static uint32_t by_cgroup_v2(int folder)
     uint32_t cpus = MOST_CPUS;
     while (folder >= 0) {
         char text[64], *period;
-        cgroup_file_read(folder, "cpu.max", text, sizeof text);
+        files_peek_at(folder, "cpu.max", text, sizeof text);
         long long quota = strtoll(text, &period, 10);
         uint32_t here = by_quota(quota, strtoll(period, NULL, 10));
         cpus = MIN(cpus, here);
@@ -46,8 +46,8 @@ static uint32_t by_cgroup_v2(int folder)
 static uint32_t by_cgroup_v1(void)
 {
     char quota[32], period[32];
-    cgroup_file_read(AT_FDCWD, "/sys/fs/cgroup/cpu/cpu.cfs_quota_us", quota, sizeof quota);
-    cgroup_file_read(AT_FDCWD, "/sys/fs/cgroup/cpu/cpu.cfs_period_us", period, sizeof period);
+    files_peek("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", quota, sizeof quota);
+    files_peek("/sys/fs/cgroup/cpu/cpu.cfs_period_us", period, sizeof period);
     return by_quota(strtoll(quota, NULL, 10), strtoll(period, NULL, 10));
 }
 

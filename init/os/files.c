@@ -69,9 +69,10 @@ int files_glob(const char *pattern, struct arena *arena, struct strings *paths)
     return items ? result : -ENOMEM;
 }
 
-ssize_t files_peek(const char *path, char *text, size_t size)
+ssize_t files_peek_at(int folder, const char *path, char *text, size_t size)
 {
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    *text = '\0';
+    int fd = openat(folder, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
         return -errno;
     ssize_t length = read(fd, text, size - 1);
@@ -79,6 +80,11 @@ ssize_t files_peek(const char *path, char *text, size_t size)
     length = length < 0 ? -errno : length;
     close(fd);
     return length;
+}
+
+ssize_t files_peek(const char *path, char *text, size_t size)
+{
+    return files_peek_at(AT_FDCWD, path, text, size);
 }
 
 int files_write(const char *path, int flags, const char *text, size_t length)

@@ -193,9 +193,14 @@ static void spawn(struct player *player, struct node *node)
         apply(player, (struct event){.kind = EVENT_READY, .node = node});
 }
 
+static const struct node *culprit(const struct node *node)
+{
+    return node_cause(node) ? culprit(node_cause(node)) : node;
+}
+
 static void act(struct player *player, const struct action *action)
 {
-    struct node *node = action->node, *culprit = core_culprit(&player->core);
+    struct node *node = action->node;
     switch (action->kind) {
     case ACTION_SPAWN:
         spawn(player, node);
@@ -212,8 +217,8 @@ static void act(struct player *player, const struct action *action)
         break;
     case ACTION_FINISH:
         buffer_format(next_word(player), "finish %d", core_status(&player->core));
-        if (culprit && core_status(&player->core))
-            buffer_format(&player->said, " by %s", culprit->spec->name);
+        if (node_cause(node) && core_status(&player->core))
+            buffer_format(&player->said, " by %s", culprit(node)->spec->name);
         break;
     }
 }

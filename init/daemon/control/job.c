@@ -25,7 +25,7 @@ struct job {
     struct list arrived; /* supervisors that are up, and whose children are next */
     struct buffer failure;
     bool knows_cause; /* the failure is a life's end, not just what followed from it */
-    char text[3072];
+    char text[REPORT_QUOTATION_SIZE];
 };
 
 enum verdict {
@@ -92,15 +92,6 @@ static void lose(struct job *job, const struct node *node, const char *why)
     client_wake(job->client);
 }
 
-static void quote_line(void *context, struct output *output, enum stream_id stream,
-                       const char *line, size_t length)
-{
-    (void)stream;
-    buffer_format(context, "\n  %s | %.*s",
-                  CONTAINER_OF(output, struct worker, output)->node.spec->name,
-                  (int)MIN(length, 200), line);
-}
-
 static void lose_to_end(struct job *job, const struct node *node)
 {
     if (job->knows_cause)
@@ -111,8 +102,7 @@ static void lose_to_end(struct job *job, const struct node *node)
     report_describe_end(&job->failure, node);
     if (!node->last.failed)
         buffer_string(&job->failure, " before it was ready");
-    if (!node->group)
-        output_recent(&worker_of(node)->output, true, quote_line, &job->failure);
+    report_quote_last_lines(&job->failure, node);
     client_wake(job->client);
 }
 

@@ -1,5 +1,5 @@
 /* The settings of a pool's tasks: the supervisor's `defaults`, and the client's surroundings. */
-#include "server.h"
+#include "pool.h"
 
 #include "../host.h"
 #include "../tree/setup.h"

@@ -145,15 +145,13 @@ void job_observe(struct control *control, const struct notice *notice);
 void job_step(struct client *client);
 void job_free(struct client *client);
 
-/* pool.c */
+/* pool_open.c */
 request_handler pool_serve;
+
+/* pool.c */
 /* False if the frame is no task, or breaks a limit. */
 bool pool_take(struct pool *pool, const struct frame *frame);
 /* The client has gone. */
 void pool_abandon(struct pool *pool);
 void pools_observe(struct control *control, const struct notice *notice);
 void pools_step(struct control *control);
-
-/* pool_config.c: what a pool's tasks run by. Its root is the spec to copy for each. */
-int pool_config_make(struct client *client, const struct node *supervisor, struct words words,
-                     struct config **config, struct error *error);

@@ -11,7 +11,9 @@
 #include <string.h>
 
 enum {
-    MESSAGE_SIZE = 1536
+    MESSAGE_SIZE = 1536,
+    MOST_LINES = 20,
+    LONGEST_LINE = 400,
 };
 
 static void describe_failed_start(struct buffer *out, const struct worker *worker)
@@ -132,7 +134,7 @@ void report_stop_request(struct daemon *daemon, int signal_number, uint64_t dela
 }
 
 struct quotation {
-    struct log *log;
+    struct buffer *out;
     int left; /* lines up to the end */
 };
 
@@ -146,23 +148,31 @@ static void count_line(void *context, struct output *output, enum stream_id stre
 static void quote_line(void *context, struct output *output, enum stream_id stream,
                        const char *line, size_t length)
 {
-    enum {
-        MOST_LINES = 20,
-        LONGEST = 400
-    };
     (void)stream;
     struct quotation *quotation = context;
     if (quotation->left-- <= MOST_LINES)
-        log_message(quotation->log, "  %s | %.*s",
-                    CONTAINER_OF(output, struct worker, output)->node.spec->name,
-                    (int)MIN(length, LONGEST), line);
+        buffer_format(quotation->out, "\n  %s | %.*s",
+                      CONTAINER_OF(output, struct worker, output)->node.spec->name,
+                      (int)MIN(length, LONGEST_LINE), line);
 }
 
-static void quote_last_lines(struct daemon *daemon, struct worker *worker)
+void report_quote_last_lines(struct buffer *out, const struct node *node)
 {
-    struct quotation quotation = {.log = daemon->log};
-    output_recent(&worker->output, true, count_line, &quotation);
-    output_recent(&worker->output, true, quote_line, &quotation);
+    if (node->group)
+        return;
+    struct quotation quotation = {.out = out};
+    output_recent(&worker_of(node)->output, true, count_line, &quotation);
+    output_recent(&worker_of(node)->output, true, quote_line, &quotation);
+}
+
+static void log_last_lines(struct daemon *daemon, const struct node *node)
+{
+    char text[REPORT_QUOTATION_SIZE], *rest;
+    struct buffer lines = BUFFER_OVER(text);
+    report_quote_last_lines(&lines, node);
+    buffer_text(&lines);
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+        log_message(daemon->log, "%s", line);
 }
 
 static void add_cause(struct daemon *daemon, struct buffer *chain, const char *lead,
@@ -188,11 +198,10 @@ void report_causes(struct daemon *daemon)
 
     const struct node *node = daemon->core.root;
     add_cause(daemon, &chain, buffer_text(&first), node);
-    while (node->group && node->group->cause) {
-        node = node->group->cause;
+    while (node_cause(node)) {
+        node = node_cause(node);
         add_cause(daemon, &chain, "  because ", node);
     }
-    if (!node->group)
-        quote_last_lines(daemon, worker_of(node));
+    log_last_lines(daemon, node);
     files_write("/dev/termination-log", 0, chain.data, chain.length);
 }
