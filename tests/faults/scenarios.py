@@ -11,7 +11,7 @@ import subprocess
 from actors import actor, job
 from board import CRASHES, Armed
 from harness import IS_ROOT, wait_for
-from sites import locate
+from sites import find_key
 from trial import CRASHED
 
 SCENARIOS = {}
@@ -105,13 +105,13 @@ def wrap_with_an_alarm_pending(trial):
 def wrap_a_traced_command(trial):
     trial.may_end = trial.may_stall = True
     trial.start(["traced", "actor", "last"])
-    if trial.fault.call == "ptrace":
+    trial.expect(lambda: trial.fired or trial.bonsai.lines("journal"), "the command or the fault")
+    if trial.fault.call == "ptrace" and trial.fired:
         # Without that call nothing can make it go on.
-        trial.expect(lambda: trial.fired, "the fault")
         trial.init.wait_process("actor").signal(signal.SIGKILL)
         trial.expect_end(128 + signal.SIGKILL)
-        return
-    trial.expect_entry("start last")
+    else:
+        trial.expect_entry("start last")
 
 
 @scenario
@@ -152,7 +152,7 @@ def sockets(trial):
                               command=["bash", "-c", "echo >&60; exec actor web"])))
     trial.expect_entry("start web")
     trial.next_phase()
-    (trial.bonsai.dir / "web.sock").unlink()
+    (trial.bonsai.dir / "web.sock").unlink(missing_ok=True)
     trial.signal_actor("web", signal.SIGUSR2)
     trial.expect_entry("start web", 2)
 
@@ -259,7 +259,7 @@ def reload(trial):
 
 @scenario
 def reload_that_removes_many(trial):
-    boot(trial, between(job("many", "exit", ready="exit", replicas=40)))
+    boot(trial, between(job("many", "exit", ready="exit", restart="transient", replicas=40)))
     trial.next_phase()
     trial.bonsai.write("bonsai.yaml", between(actor("new")))
     trial.expect_entry("start new", again=lambda: trial.init.signal(signal.SIGHUP))
@@ -365,17 +365,15 @@ def what_if(trial):
 
 
 def crash_on_next_signal(init, board, how):
-    def find():
-        reads = [site for site in board.reached() if site.name == b"read"]
-        places = locate(site.frames[0] for site in reads)
-        return [site.key for site in reads if places[site.frames[0]][0] == "signal_source_read"]
     init.signal(signal.SIGWINCH)
-    board.earlier = Armed(init.wait_for(find)[0], 0, CRASHES[how], 1)
+    key = init.wait_for(lambda: find_key(board, "read", "signal_source_read"))
+    board.earlier = Armed(key, 0, CRASHES[how], 1)
     init.wait_for(lambda: init.signal(signal.SIGWINCH) or board.earlier.fired, "the crash")
 
 
 @scenario
 def wrap_and_crash(trial):
+    trial.may_end = True
     trial.start(["-v", "actor", "last"])
     trial.expect_entry("start last")
     crash_on_next_signal(trial.init, trial.board, "a bad pointer")

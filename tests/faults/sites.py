@@ -40,6 +40,13 @@ def locate(return_addresses):
             for address, function, place in zip(addresses, lines[::2], lines[1::2])}
 
 
+def find_key(board, call, function):
+    """Of such a site, once one has been reached."""
+    sites = [site for site in board.reached() if site.name.decode() == call]
+    places = locate(site.frames[0] for site in sites) if sites else {}
+    return next((site.key for site in sites if places[site.frames[0]][0] == function), None)
+
+
 def is_infallible(place):
     file, line = place.split(":")
     raw = re.search(r"SYS_(\w+)", (REPOSITORY / file).read_text().splitlines()[int(line) - 1])

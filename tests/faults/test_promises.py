@@ -1,15 +1,18 @@
 """What else the test build can show: allocations, crashes, and a wall clock that jumps."""
 
+import errno
 import os
 import signal
 import time
 
 import pytest
 
-from actors import actor, crash, job, journal, starts, stops, tree, wait_actor, wait_entry
-from board import Board
+from actors import (actor, await_file, crash, job, journal, starts, stops, tree, wait_actor,
+                    wait_entry)
+from board import Armed, Board
 from harness import SANITIZED, wait_for
 from scenarios import crash_on_next_signal, server
+from sites import find_key
 
 
 def test_reaping_restarting_and_stopping_allocate_nothing(bonsai):
@@ -36,6 +39,17 @@ def test_a_wrapper_never_allocates(bonsai):
     board = Board.create(bonsai.dir)
     assert bonsai.run(["sh", "-c", "(true &); exit 3"], env=board.env).status == 3
     assert board.calls > 0 and (board.allocations == 0 or SANITIZED)
+
+
+def test_a_failed_read_blocks_no_worker_and_loses_no_line(bonsai):
+    board = Board.create(bonsai.dir)
+    init = bonsai.start(tree(job("w", f"echo 0; {await_file('go')}; seq 200000", log="raw",
+                                 ready="exit")), env=board.env)
+    init.wait_stdout("0")
+    board.fault = Armed(find_key(board, "read", "take"), 0, errno.EIO, 3)
+    bonsai.write("go", "")
+    assert init.wait() == 0 and board.fired > 3
+    assert init.stdout.split() == [str(number) for number in range(200_001)]
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizers report these themselves")

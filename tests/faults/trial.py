@@ -3,7 +3,7 @@
 import errno
 import time
 from dataclasses import dataclass
-from signal import SIGSEGV, SIGTERM
+from signal import SIGKILL, SIGSEGV, SIGTERM
 
 from actors import journal
 from board import Armed, Board
@@ -139,6 +139,12 @@ class Trial:
         for pid in find():
             Process(int(pid)).signal(number)
 
+    def _end_client(self, nsenter):
+        """Were nsenter killed instead, its child would keep the namespace from ending."""
+        for process in self.init.processes("bonsaictl"):
+            process.signal(SIGKILL)
+        return nsenter.poll() is not None
+
     def ctl(self, *words, input="", or_else=None, **options):
         """Repeats a request until it is granted, or `or_else` shows that an earlier try was."""
         def is_granted():
@@ -148,10 +154,7 @@ class Trial:
                 try:
                     self.expect(lambda: client.poll() is not None, f"an answer to {words}")
                 except BaseException:
-                    for process in self.init.processes("bonsaictl"):
-                        process.signal(SIGTERM)
-                    client.kill()
-                    client.stdout.close()
+                    wait_for(lambda: self._end_client(client), "bonsaictl to end")
                     raise
                 refusal = client.stderr.read()
             assert self.fired or not client.returncode, f"{words}: {refusal}"

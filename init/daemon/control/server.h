@@ -6,8 +6,7 @@
 #include "os/peer.h"
 #include "proto/messages.h"
 
-/* A guest holds less than bonsai does. Each rank has its own limits, so neither crowds the other.
- */
+/* A guest holds less than bonsai does. With limits of its own, neither rank crowds the other. */
 enum rank {
     RANK_GUEST,
     RANK_OPERATOR,
