@@ -19,6 +19,7 @@ from scenarios import between
 from sites import Reached
 from trial import check_order
 
+TESTS = REPOSITORY / "tests"
 KERNEL = BUILD.parent / "vm" / "linux-6.12"
 # The host reaches the others. What decides that this is a machine is faked here.
 OURS = (r"(?!machine_is_ours)\w+ init/(machine/|os/cgroup|os/cpus|daemon/buttons)"
@@ -81,7 +82,7 @@ class Guest:
         self.folder = make_folder(0o755)
         root = self.folder / "minimal"
         tool(SCRIPTS / "root.sh", root, KERNEL, BUILD)
-        for source in (REPOSITORY / "tests/faults/stage.c", REPOSITORY / "tests/e2e/helpers/actor.c"):
+        for source in (TESTS / "faults" / "stage.c", TESTS / "e2e" / "helpers" / "actor.c"):
             tool("cc", "-static", "-O1", "-D_GNU_SOURCE", source, "-lseccomp",
                  "-o", root / "bin" / source.stem)
         self.machine = Machine(self.folder, KERNEL / "vmlinuz", root)

@@ -67,7 +67,7 @@ static void release(struct client *client)
     client->pool = NULL;
 }
 
-void client_close(struct client *client)
+static void client_close(struct client *client)
 {
     struct control *control = client->daemon->control;
     release(client);

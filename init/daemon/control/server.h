@@ -86,7 +86,6 @@ void client_flush(struct client *client);
 void client_pace(struct client *client);
 void client_finish(struct client *client, enum exit_status status);
 void client_fail(struct client *client, const char *format, ...) PRINTF_LIKE(2, 3);
-void client_close(struct client *client);
 
 /* access.c */
 
