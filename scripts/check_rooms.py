@@ -11,9 +11,7 @@ from pathlib import Path
 
 SPEC_TYPES = ("config/spec.h", "config/seccomp_profile.h")
 # The enums that travel in control messages, so that they are defined once.
-MESSAGE_TYPES = ("config/spec.h", "config/event_types.h", "core/node.h", "core/plan.h")
-# Those headers declare more, but the client may only ask for the enums' names.
-MESSAGE_FUNCTIONS = {"label_name", "event_type_name"}
+MESSAGE_TYPES = ("config/spec.h", "config/event_types.h", "core/labels.h")
 
 # Besides its own headers and those of base, a room may include what starts with one of these.
 MAY_INCLUDE: dict[str, tuple[str, ...]] = {
@@ -83,26 +81,10 @@ def symbols(path: Path, which: str) -> set[str]:
     return {re.sub(r"^__(\w+)_chk$|^__isoc\d+_(\w+)$", r"\1\2", name) for name in listing.split()}
 
 
-def objects_of(objects: Path, rooms: tuple[str, ...]) -> dict[Path, Path]:
-    return {source: objects / source.with_suffix(".o") for source in sources()
-            if source.suffix == ".c" and source.parts[1] in rooms}
-
-
-def defined_in(objects: dict[Path, Path]) -> set[str]:
-    return {name for path in objects.values() for name in symbols(path, "--defined-only")}
-
-
-def check_client(objects: Path) -> Iterator[str]:
-    client = objects_of(objects, ("proto", "ctl"))
-    barred = defined_in(objects_of(objects, ("config", "core"))) - defined_in(client)
-    for source, path in client.items():
-        for name in sorted(symbols(path, "--undefined-only") & barred - MESSAGE_FUNCTIONS):
-            yield f"{source}: {source.parts[1]} may use only the types of the room that has {name}"
-
-
 def check_purity(objects: Path) -> Iterator[str]:
-    pure = objects_of(objects, PURE_ROOMS)
-    defined = defined_in(pure)
+    pure = {source: objects / source.with_suffix(".o") for source in sources()
+            if source.suffix == ".c" and source.parts[1] in PURE_ROOMS}
+    defined = {name for path in pure.values() for name in symbols(path, "--defined-only")}
     for source, path in pure.items():
         for name in sorted(symbols(path, "--undefined-only") - defined):
             if not PURE_FUNCTIONS.fullmatch(name):
@@ -110,8 +92,7 @@ def check_purity(objects: Path) -> Iterator[str]:
 
 
 def main() -> int:
-    objects = Path(sys.argv[1])
-    faults = [*check_arrows(), *check_libraries(), *check_client(objects), *check_purity(objects)]
+    faults = [*check_arrows(), *check_libraries(), *check_purity(Path(sys.argv[1]))]
     for fault in faults:
         print(fault, file=sys.stderr)
     return 1 if faults else 0

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "call.h"
-#include "core/node.h"
+#include "config/spec.h"
+#include "core/labels.h"
 
 struct snapshot {
     struct call call; /* its flags and `is_quiet` are the caller's to set */

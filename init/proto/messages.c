@@ -2,7 +2,8 @@
 
 #include "base/signals.h"
 #include "config/event_types.h"
-#include "core/node.h"
+#include "config/spec.h"
+#include "core/labels.h"
 
 #define ANY UINT32_MAX
 

@@ -2,7 +2,7 @@
 #include "supervisorctl.h"
 
 #include "../console.h"
-#include "core/plan.h"
+#include "core/labels.h"
 
 #include <stdlib.h>
 #include <string.h>
