@@ -53,6 +53,9 @@ class Fault:
     def times(self):
         if not self.lasting:
             return 1
+        # With no backend, that is the only way left to wait.
+        if self.function == "wait_without_backend":
+            return 100
         # Poll would contradict a kernel that said "try again" for ever, as would blocked signals.
         retried = self.call in "read write recv recvmsg send accept4 syscall waitpid".split()
         return 100 if retried and self.error in (errno.EAGAIN, errno.EINTR) else 2**63
