@@ -112,9 +112,9 @@ IN_CHILD static long execute(struct lane *lane, const char *file)
     words[at++] = file;
     while (at < LANE_WORDS && (words[at++] = *++argv)) {
     }
-    if (!*argv)
-        raw_syscall(SYS_execve, "/bin/sh", lane->words + first, lane->words);
-    return error;
+    long shell =
+        *argv ? error : raw_syscall(SYS_execve, "/bin/sh", lane->words + first, lane->words);
+    return shell == -ENOENT || shell == -EACCES ? error : shell;
 }
 
 IN_CHILD __attribute__((noinline)) static long search_path(struct lane *lane)

@@ -25,9 +25,10 @@ IN_CHILD static int set_oom_score(const struct confinement *plan, const char **s
     long fd = raw_syscall(SYS_openat, AT_FDCWD, OOM_SCORE_FILE, O_WRONLY | O_CLOEXEC);
     if (fd == -EACCES && raw_syscall(SYS_prctl, PR_GET_DUMPABLE) != 1) {
         /* The file is root's for as long as the process is not dumpable. */
-        raw_syscall(SYS_prctl, PR_SET_DUMPABLE, 1);
+        const char *words = "set oom_score_adj (needs the prctl call)";
+        MUST(words, SYS_prctl, PR_SET_DUMPABLE, 1);
         fd = raw_syscall(SYS_openat, AT_FDCWD, OOM_SCORE_FILE, O_WRONLY | O_CLOEXEC);
-        raw_syscall(SYS_prctl, PR_SET_DUMPABLE, 0);
+        MUST(words, SYS_prctl, PR_SET_DUMPABLE, 0);
     }
     if (fd < 0) {
         *step = "set oom_score_adj (needs a writable /proc)";

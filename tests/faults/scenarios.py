@@ -117,7 +117,7 @@ def wrap_a_traced_command(trial):
 @scenario
 def bare_image(trial):
     trial.bonsai.write("bonsai.yaml", between({"name": "script", "command": "./script"}))
-    trial.bonsai.write("script", "#!/bin/sh\nexec actor script\n", 0o755)
+    trial.bonsai.write("script", "exec actor script\n", 0o755)
     boot(trial, [], terminal=True, through=["sh", "-c", 'exec "$@" <&-', "sh"], setup="""
         mount -t tmpfs none /dev
         mount -t tmpfs none /etc
@@ -184,7 +184,7 @@ def probes(trial):
         server("tcp", ready={"tcp": "web.test:8080"}, health={"tcp": "web.test:8080", **often}),
         server("file", ready={"file": "flag"}, directory="."),
         server("log", ready={"log": "serving"}),
-        server("command", ready={"command": "echo fine"}),
+        server("command", ready={"command": "sleep 1000 & echo fine"}),
         job("cron", "true", schedule="@yearly"),
     ]}), env={"TZ": "Europe/Paris"},
         setup="echo 127.0.0.1 web.test >hosts; mount --bind hosts /etc/hosts")
@@ -315,7 +315,7 @@ def confinement(trial):
 
 @scenario_for_root
 def confinement_without_root(trial):
-    boot(trial, between(server("confined", no_new_privileges=True)), uid=NOBODY)
+    boot(trial, between(server("confined", no_new_privileges=True, oom_score_adj=1000)), uid=NOBODY)
 
 
 @scenario

@@ -143,7 +143,12 @@ int check_open_pipe(struct watch *watch, const struct worker *writer)
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return -errno;
-    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    if (fcntl(ends[0], F_SETFL, O_NONBLOCK) < 0) {
+        int error = errno;
+        close(ends[0]);
+        close(ends[1]);
+        return -error;
+    }
     /* So that it can open the pipe again, as /dev/fd/N. */
     const struct identity *identity = confinement_identity(worker_spec(writer)->setup->confinement);
     if (identity)
