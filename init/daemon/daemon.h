@@ -7,6 +7,7 @@
 #include "log/log.h"
 #include "processes.h"
 #include "shutdown.h"
+#include "sweep.h"
 #include "tree/tree.h"
 
 struct daemon {
@@ -17,6 +18,7 @@ struct daemon {
     struct log *log;
     struct watch signals;
     struct processes processes;
+    struct sweep sweep;
     struct command command;
     struct shutdown shutdown;
     struct tree tree; /* zeroed unless a tree runs */

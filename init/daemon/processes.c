@@ -13,7 +13,6 @@ enum {
     SPAWNS_AT_ONCE = 8,
     /* The other lanes are left for probes and stop commands. */
     WORKER_LANES = SPAWN_LANES - 16,
-    SWEEP_BATCH = 128,
 };
 
 /* We block for a spawn this young, but only briefly. An older one is looked at now and then. */
@@ -23,10 +22,6 @@ enum {
 /* Long enough for an exec. The rest keeps a crash loop from taking up bonsai's time. */
 #define HEAD_START (500 * MICROSECOND)
 #define HEAD_START_REST (2 * MILLISECOND)
-/* A sweep walks every child in the kernel. This much rest for each keeps that a small share. */
-#define SWEEP_REST_PER_CHILD (5 * MICROSECOND)
-/* It also holds a lock that a spawn needs, so it lets a restart go first. */
-#define SWEEP_DELAY_PER_CHILD (1 * MICROSECOND)
 
 static uint32_t hash_of(const struct table_item *item)
 {
@@ -71,8 +66,7 @@ static void forget(struct daemon *daemon, struct process *process)
     process->pid = 0;
 }
 
-/* Every reaped child ends here, whether its pidfd or a sweep found it. */
-static void collected(struct daemon *daemon, const struct reaped *reaped)
+void processes_collect(struct daemon *daemon, const struct reaped *reaped)
 {
     struct process *process = process_find(&daemon->processes, reaped->pid);
     if (process) {
@@ -92,12 +86,12 @@ static void on_pidfd(struct loop *loop, struct watch *watch, unsigned events)
     struct daemon *daemon = daemon_of_loop(loop);
     struct reaped reaped;
     if (reap_pidfd(watch->fd, &reaped) > 0) {
-        collected(daemon, &reaped);
+        processes_collect(daemon, &reaped);
         return;
     }
     /* The kernel is too old for that, or a tracer has yet to let go: leave it to the sweep. */
     watch_close(loop, watch);
-    daemon->processes.sweep_due = true;
+    daemon->sweep.is_due = true;
 }
 
 static void admit(struct daemon *daemon, struct process *process, const struct process_kind *kind,
@@ -112,7 +106,7 @@ static void admit(struct daemon *daemon, struct process *process, const struct p
     processes->fork_mark += pid != processes->last_pid + 1;
     processes->last_pid = pid;
     processes->listed_length += family_listed_length(pid);
-    processes->childless = false;
+    daemon->sweep.childless = false;
 }
 
 int process_start(struct daemon *daemon, struct process *process, const struct process_kind *kind,
@@ -192,38 +186,6 @@ void processes_give_head_start(struct daemon *daemon)
     nanosleep(&(struct timespec){.tv_nsec = HEAD_START}, NULL);
 }
 
-void processes_child_changed(struct daemon *daemon, pid_t pid)
-{
-    struct reaped reaped;
-    if (pid > 0 && reap_pid(pid, &reaped) > 0)
-        collected(daemon, &reaped);
-    /* Signals merge, so this one may stand for any number of others. */
-    struct processes *processes = &daemon->processes;
-    if (!processes->sweep_due)
-        processes->next_sweep =
-            MAX(processes->next_sweep,
-                daemon->loop.now + processes->table.count * SWEEP_DELAY_PER_CHILD);
-    processes->sweep_due = true;
-}
-
-void processes_sweep(struct daemon *daemon)
-{
-    struct processes *processes = &daemon->processes;
-    processes->sweep_due = true;
-    for (int i = 0; i < SWEEP_BATCH; i++) {
-        struct reaped reaped;
-        int result = reap_any(&reaped);
-        if (result <= 0) {
-            processes->sweep_due = result < 0 && result != -ECHILD;
-            processes->childless = result == -ECHILD;
-            processes->next_sweep = daemon->loop.now + (processes->sweep_due ? SPAWN_YOUTH : 0) +
-                                    processes->table.count * SWEEP_REST_PER_CHILD;
-            return;
-        }
-        collected(daemon, &reaped);
-    }
-}
-
 static uint64_t settle_spawns(struct daemon *daemon)
 {
     struct processes *processes = &daemon->processes;
@@ -247,11 +209,8 @@ static uint64_t settle_spawns(struct daemon *daemon)
 
 uint64_t processes_step(struct daemon *daemon)
 {
-    struct processes *processes = &daemon->processes;
-    uint64_t deadline = settle_spawns(daemon);
-    if (processes->sweep_due &&
-        (processes->next_sweep <= daemon->loop.now || !processes->table.count))
-        processes_sweep(daemon);
-    close_spent_pidfd(processes);
-    return processes->sweep_due ? MIN(deadline, processes->next_sweep) : deadline;
+    uint64_t spawns_due = settle_spawns(daemon);
+    uint64_t sweep_due = sweep_step(daemon);
+    close_spent_pidfd(&daemon->processes);
+    return MIN(spawns_due, sweep_due);
 }

@@ -1,7 +1,6 @@
 /*
  * The one table of processes that bonsai has started: workers, COMMAND, probes and stop commands.
- * An exit arrives on the process's pidfd. SIGCHLD drives a sweep, which collects orphans, and any
- * process that has no pidfd.
+ * An exit arrives on the process's pidfd. One that has none is left to the sweep.
  */
 #pragma once
 
@@ -35,9 +34,6 @@ struct processes {
     struct table table;
     size_t listed_length; /* see family_may_have_orphans */
     bool is_pid_1;
-    bool sweep_due;
-    bool childless; /* as of the last sweep */
-    uint64_t next_sweep;
     uint64_t last_spawn_at, last_head_start;
     int spent_pidfd;    /* closed only after a restart that may be due */
     pid_t last_pid;     /* the last pid that we know was given out */
@@ -78,10 +74,8 @@ bool processes_have_room(const struct daemon *daemon);
  */
 void processes_give_head_start(struct daemon *daemon);
 
-void processes_child_changed(struct daemon *daemon, pid_t pid);
-
-/* Collects a bounded number of ended children now, and leaves the sweep due if there are more. */
-void processes_sweep(struct daemon *daemon);
+/* Every reaped child ends here, whether its pidfd or a sweep found it. */
+void processes_collect(struct daemon *daemon, const struct reaped *reaped);
 
 /* Settles spawns and sweeps. Returns when to call it again. */
 uint64_t processes_step(struct daemon *daemon);

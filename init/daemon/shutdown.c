@@ -158,7 +158,7 @@ static void signal_the_rest(struct daemon *daemon, int signal_number)
     pid_t command_group = daemon->command.process.last_pid;
     if (daemon->processes.is_pid_1)
         family_signal(-1, signal_number);
-    else if (daemon->processes.childless)
+    else if (daemon->sweep.childless)
         return;
     else if (family_is_visible())
         family_each_child(getpid(), signal_descendants, &signal_number);
@@ -184,7 +184,7 @@ static void start_sweeping(struct daemon *daemon)
         if (shutdown->tree_status && shutdown->status)
             report_causes(daemon);
     }
-    processes_sweep(daemon);
+    sweep_now(daemon);
     bool urgent = shutdown->interrupts >= 2;
     if (!urgent)
         signal_the_rest(daemon, SIGTERM);
@@ -200,7 +200,7 @@ static bool has_strangers(const struct daemon *daemon)
 static void wait_for_the_rest(struct daemon *daemon)
 {
     struct shutdown *shutdown = &daemon->shutdown;
-    bool childless = daemon->processes.childless;
+    bool childless = daemon->sweep.childless;
     bool overdue = daemon->loop.now >= shutdown->phase_ends;
     if ((childless && !has_strangers(daemon)) || (overdue && shutdown->phase == PHASE_KILLING)) {
         shutdown->phase = PHASE_WRITING;

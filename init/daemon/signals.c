@@ -56,7 +56,7 @@ void signals_take(struct daemon *daemon)
         watch_read_failed(&daemon->loop, &daemon->signals);
     for (int i = 0; i < count; i++) {
         if (signals[i].number == SIGCHLD) {
-            processes_child_changed(daemon, signals[i].sender);
+            sweep_hear_of_child(daemon, signals[i].sender);
             command_check_stopped(daemon);
         } else {
             handle(daemon, signals[i].number);

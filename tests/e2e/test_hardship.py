@@ -135,6 +135,15 @@ def test_a_child_that_hangs_before_exec_stalls_nothing_else(bonsai):
     assert journal(init) == starts("a a") + stops("a")
 
 
+def test_a_large_tree_reaps_a_brood_of_orphans(bonsai):
+    brood = "import os; [os.fork() or os._exit(0) for _ in range(300)]"
+    init = bonsai.start(tree({"name": "idle", "command": "sleep 1000", "replicas": 450},
+                             job("a", f"/usr/bin/python3 -Sc '{brood}'; touch up; exec sleep 1000")))
+    init.wait_file("up")
+    init.wait_for(lambda: len(init.processes()) == 451, "the orphans to be reaped")
+    assert init.stop() == 0
+
+
 def test_a_flood_of_orphans_and_signals_does_not_keep_a_stop_out(bonsai):
     init = bonsai.start(tree(job("forks", "touch up; while :; do (true &); kill -USR1 1; done"),
                              actor("a")))

@@ -214,6 +214,6 @@ void leftovers_look(struct daemon *daemon)
     }
     /* So that a new life does not find the last one's remains. */
     if (leftovers->saw_dead)
-        processes_sweep(daemon);
+        sweep_now(daemon);
     leftovers->saw_dead = false;
 }
