@@ -54,7 +54,9 @@ SEQUENTIAL = Tree(order="sequential")
 DEEP = Tree(depth=16)
 CONFINED = Tree(worker_keys="user: '65534:65534', seccomp: default")
 RESTART_SIZES = (1, 10, 40, 1000, 10_000)
-LOG_SIZES = (1, 8, 1000, 10_000)
+# 3,000 is for machines whose limit on open files rules out 10,000 captured workers.
+LOG_SIZES = (1, 8, 1000, 3000, 10_000)
+CAPTURED_SIZES = (1, 10, 1000, 3000, 10_000)
 RELAY_SIZES = (8, 1000)
 
 STARTING = (
@@ -66,7 +68,7 @@ STARTING = (
     Measure("boot-sequential", "`boot`, one worker at a time", lifecycle.boot, ALONE, SEQUENTIAL,
             is_linear=True),
     Measure("boot-captured", "`boot`, with logs captured", lifecycle.boot, THOROUGH, CAPTURED,
-            is_linear=True),
+            is_linear=True, sizes=CAPTURED_SIZES),
     Measure("boot-deep", "`boot`, through 16 levels of supervisors", lifecycle.boot, ALONE, DEEP,
             is_linear=True),
     Measure("boot-confined", "`boot`, with `user` and `seccomp: default`", lifecycle.boot, ALONE,
@@ -80,7 +82,7 @@ STOPPING = (
     Measure("stop-sequential", "`stop`, one worker at a time", lifecycle.stop, ALONE, SEQUENTIAL,
             is_linear=True),
     Measure("stop-captured", "`stop`, with logs captured", lifecycle.stop, THOROUGH, CAPTURED,
-            is_linear=True),
+            is_linear=True, sizes=CAPTURED_SIZES),
     Measure("stop-deep", "`stop`, through 16 levels", lifecycle.stop, ALONE, DEEP, is_linear=True),
     Measure("stop-threads", "`stop-sequential`, where each worker has a thread", lifecycle.stop,
             ALONE, Tree(order="sequential", company=Company.THREAD), is_linear=True),
@@ -91,7 +93,7 @@ SUPERVISING = (
     Measure("restart", "from a worker's exit to its replacement's `main`; median of up to 40",
             lifecycle.restart, SUPERVISORS, sizes=RESTART_SIZES, targets=(Target(40, 1.2, FLOOR),)),
     Measure("restart-captured", "`restart`, with logs captured", lifecycle.restart, THOROUGH,
-            CAPTURED, targets=(Target(1000, 1.2, FLOOR),)),
+            CAPTURED, sizes=CAPTURED_SIZES, targets=(Target(1000, 1.2, FLOOR),)),
     Measure("restart-deep", "`restart`, among 16 levels", lifecycle.restart, ALONE, DEEP),
     Measure("restart-confined", "`restart`, with `user` and `seccomp: default`",
             lifecycle.restart, ALONE, CONFINED),
@@ -142,7 +144,7 @@ CONTROLLING = (
 RESTING = (
     Measure("heap", "anonymous PSS of the init and its helpers, with logs captured",
             footprint.heap, SUPERVISORS, CAPTURED, "kB", is_linear=True, is_steady=True,
-            targets=(Target(10, 64), Target(1000, 500))),
+            sizes=CAPTURED_SIZES, targets=(Target(10, 64), Target(1000, 500))),
     Measure("memory", "their whole PSS", footprint.memory, SUPERVISORS, CAPTURED, "kB",
             is_linear=True, is_steady=True, targets=(Target(10, 500),)),
     Measure("idle", f"their wake-ups in {footprint.IDLE_SECONDS} idle seconds", footprint.idle,

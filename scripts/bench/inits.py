@@ -11,7 +11,7 @@ SPARE_DESCRIPTORS = 64
 READY_DESCRIPTOR = "3"
 
 
-def _need_descriptors(count: int) -> int:
+def need_descriptors(count: int) -> int:
     count += SPARE_DESCRIPTORS
     limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if count > limit:
@@ -44,7 +44,7 @@ def bonsai_running(trial: Trial, text: str) -> Command:
 
 
 def _bonsai(trial: Trial) -> Command:
-    _need_descriptors(4 * trial.tree.size * trial.tree.is_captured)
+    need_descriptors(4 * trial.tree.size * trial.tree.is_captured)
     return bonsai_running(trial, bonsai_yaml(trial))
 
 
@@ -72,7 +72,7 @@ def _s6(trial: Trial) -> Command:
 
 def supervisord_conf(trial: Trial, commands: dict[str, str]) -> str:
     # Before each exec it closes every descriptor below minfds, so that is as low as will do.
-    minfds = _need_descriptors(3 * len(commands)) if trial.init is SUPERVISORD else 1024
+    minfds = need_descriptors(3 * len(commands)) if trial.init is SUPERVISORD else 1024
     output = "/dev/stdout" if trial.tree.is_captured else "NONE"
     return trial.write("supervisord.conf", textwrap.dedent(f"""\
         [supervisord]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .catalog import Measure
+from .inits import BONSAI
 from .results import Row, Series
 from .trial import Init, NoFigure, Trial
 
@@ -32,7 +33,9 @@ class Runner:
         spent = dict.fromkeys(row, 0.0)
         for number in range(1 if measure.is_steady else self.most_rounds):
             # To and fro, so that none always follows the same one.
-            for init in inits if number % 2 else reversed(inits):
+            for init in reversed(inits) if number % 2 else inits:
+                if all(each.name in row and row[each.name].problem for each in BONSAI):
+                    return {each.name: row[each.name] for each in BONSAI}
                 if row[init.name].problem or spent[init.name] >= self.seconds_each:
                     continue
                 began = time.monotonic()

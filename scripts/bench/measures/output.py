@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 
 from ..board import Job, Orders
-from ..inits import BONSAI
+from ..inits import BONSAI, need_descriptors
 from ..sandbox import Sandbox
 from ..trial import Command, Trial
 
@@ -26,6 +26,7 @@ def _lines(trial: Trial, writes: int = WRITES, batch: int = BATCH) -> Orders:
 def _relay(trial: Trial) -> Command | None:
     if not trial.tree.is_relayed or trial.init not in BONSAI:
         return None
+    need_descriptors(2 * trial.tree.size)
     return [trial.tool("relay"), trial.init.name, str(trial.tree.size), trial.tool("worker")]
 
 
