@@ -32,3 +32,6 @@ int error_vat(struct error *error, struct origin origin, const char *format, va_
 
 /* Returns -ENOMEM. */
 int error_no_memory(struct error *error);
+
+/* Whether a positive errno means that the same call may well work later. */
+bool error_is_shortage(int code);

@@ -56,3 +56,9 @@ int error_no_memory(struct error *error)
 {
     return error_set(error, ENOMEM, "out of memory");
 }
+
+bool error_is_shortage(int code)
+{
+    return code == ENOMEM || code == ENOBUFS || code == ENOSPC || code == EMFILE ||
+           code == ENFILE || code == EAGAIN || code == EINTR || code == ETXTBSY;
+}

@@ -73,15 +73,6 @@ void check_fail(struct daemon *daemon, struct check *check, const char *outcome)
     finish(daemon, check, CHECK_FAILED);
 }
 
-bool check_is_shortage(int error)
-{
-    static const int SHORTAGES[] = {EMFILE, ENFILE, ENOMEM, ENOBUFS, ENOSPC, EAGAIN};
-    for (size_t i = 0; i < COUNT_OF(SHORTAGES); i++)
-        if (error == SHORTAGES[i])
-            return true;
-    return false;
-}
-
 void check_fail_with_error(struct daemon *daemon, struct check *check, const char *step, int error)
 {
     char text[160];
@@ -90,7 +81,7 @@ void check_fail_with_error(struct daemon *daemon, struct check *check, const cha
         buffer_format(&outcome, "cannot %s: ", step);
     buffer_string(&outcome, strerror(error));
     check_describe(check, check->probe, buffer_text(&outcome));
-    finish(daemon, check, check_is_shortage(error) ? CHECK_NOT_TRIED : CHECK_FAILED);
+    finish(daemon, check, error_is_shortage(error) ? CHECK_NOT_TRIED : CHECK_FAILED);
 }
 
 void check_note_silence(struct daemon *daemon, struct check *check)

@@ -81,7 +81,6 @@ void check_fail(struct daemon *daemon, struct check *check, const char *outcome)
 
 /* A shortage of ours means that it was not tried. `step` finishes "cannot ...", or is NULL. */
 void check_fail_with_error(struct daemon *daemon, struct check *check, const char *step, int error);
-bool check_is_shortage(int error);
 
 /* A pipe whose reading end is non-blocking and goes to `watch`. Returns the other end. */
 int check_open_pipe(struct watch *watch, const struct worker *writer);

@@ -151,7 +151,7 @@ static void proceed(struct daemon *daemon, struct check *check, int result)
     struct connection *connection = &check->connection;
     for (; result < 0 && result != -EINPROGRESS; result = open_current(daemon, check)) {
         watch_close(&daemon->loop, &check->watch);
-        if (!connection->first_error || check_is_shortage(-result))
+        if (!connection->first_error || error_is_shortage(-result))
             connection->first_error = -result;
         if (++connection->current == connection->endpoints.count) {
             check_fail_with_error(daemon, check, NULL, connection->first_error);

@@ -1,7 +1,7 @@
 /* Turns a worker's spec into a spawn. */
 #include "../control/control.h"
 #include "../daemon.h"
-#include "../listeners.h"
+#include "../listeners/listeners.h"
 #include "../probes/monitor.h"
 #include "../sockets/sockets.h"
 #include "os/cgroup.h"

@@ -1,7 +1,7 @@
 #include "../control/control.h"
 #include "../daemon.h"
 #include "../host.h"
-#include "../listeners.h"
+#include "../listeners/listeners.h"
 #include "../probes/monitor.h"
 #include "../schedule/schedule.h"
 #include "../sockets/sockets.h"

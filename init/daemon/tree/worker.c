@@ -1,7 +1,7 @@
 #include "worker.h"
 
 #include "../daemon.h"
-#include "../listeners.h"
+#include "../listeners/listeners.h"
 #include "../probes/monitor.h"
 #include "../schedule/schedule.h"
 #include "base/text.h"
@@ -81,16 +81,10 @@ static void set_end(struct worker *worker, enum end end, int status)
     worker->status = (uint8_t)status;
 }
 
-static bool is_shortage(int error)
-{
-    return error == ENOMEM || error == EMFILE || error == ENFILE || error == EAGAIN ||
-           error == ENOSPC || error == ETXTBSY || error == EINTR;
-}
-
 static void set_failed_start(struct worker *worker, enum spawn_fault fault, int error)
 {
     worker->error = (uint8_t)error;
-    if (is_shortage(error))
+    if (error_is_shortage(error))
         set_end(worker, END_SETUP_FAILED, 1);
     else if (fault == SPAWN_SETUP_FAILED)
         set_end(worker, END_SETUP_FAILED, 126);

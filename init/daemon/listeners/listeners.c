@@ -1,28 +1,14 @@
+/* Pools of listeners, and the pipes to each. */
 #include "listeners.h"
 
 #include "base/text.h"
-#include "compat/event_protocol.h"
-#include "daemon.h"
+#include "internal.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
-
-static const struct {
-    enum event_type type;
-    time_t period;
-} TICKS[] = {{EVENT_TYPE_TICK_5, 5}, {EVENT_TYPE_TICK_60, 60}, {EVENT_TYPE_TICK_3600, 3600}};
-
-struct listeners {
-    struct list pools;
-    uint64_t next_serial;
-    struct timer tick;
-    time_t last_tick;
-};
 
 /* The listeners of one supervisord group, or a single one that has no alias. */
 struct pool {
@@ -45,12 +31,6 @@ struct listener {
 static struct listener *listener_at(const struct link *link)
 {
     return CONTAINER_OF(link, struct listener, link);
-}
-
-static const char *alias_of(const struct worker *worker)
-{
-    const struct child_spec *spec = worker->node.spec;
-    return spec->worker->alias ? spec->worker->alias : spec->name;
 }
 
 /* Pools */
@@ -116,6 +96,14 @@ static uint32_t wanted_types(const struct pool *pool)
     return types;
 }
 
+uint32_t listeners_wanted_types(const struct listeners *listeners)
+{
+    uint32_t types = 0;
+    LIST_EACH(at, &listeners->pools)
+        types |= wanted_types(CONTAINER_OF(at, struct pool, link));
+    return types;
+}
+
 /* The dialogue */
 
 static void serve(struct daemon *daemon, struct pool *pool)
@@ -178,7 +166,7 @@ static void hang_up(struct daemon *daemon, struct listener *listener)
 
 /* Events */
 
-static void publish(struct daemon *daemon, struct pool_event *event)
+void listeners_publish(struct daemon *daemon, struct pool_event *event)
 {
     struct listeners *listeners = daemon->listeners;
     event->serial = listeners->next_serial;
@@ -196,99 +184,11 @@ static void publish(struct daemon *daemon, struct pool_event *event)
     }
 }
 
-static void on_tick(struct loop *loop, struct timer *timer);
-
-/* Ticks fall on round times of the wall clock. Nothing wakes for them unless a pool wants one. */
-static void tick(struct daemon *daemon)
-{
-    struct listeners *listeners = daemon->listeners;
-    uint32_t wanted = 0;
-    LIST_EACH(at, &listeners->pools)
-        wanted |= wanted_types(CONTAINER_OF(at, struct pool, link));
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    uint64_t wait = FOREVER;
-    for (size_t i = 0; i < COUNT_OF(TICKS); i++) {
-        if (!(wanted & EVENT_TYPE_BIT(TICKS[i].type)))
-            continue;
-        time_t period = TICKS[i].period, past = now.tv_sec % period;
-        wait = MIN(wait, (uint64_t)(period - past) * SECOND - (uint64_t)now.tv_nsec);
-        if (listeners->last_tick && listeners->last_tick / period != now.tv_sec / period) {
-            struct pool_event event = {.type = TICKS[i].type};
-            struct buffer payload = BUFFER_OVER(event.payload);
-            buffer_format(&payload, "when:%" PRId64, (int64_t)(now.tv_sec - past));
-            publish(daemon, &event);
-        }
-    }
-    listeners->last_tick = wait == FOREVER ? 0 : now.tv_sec;
-    listeners->tick.fire = on_tick;
-    timer_set(&daemon->loop, &listeners->tick, time_add(loop_tick(&daemon->loop), wait));
-}
-
-static void on_tick(struct loop *loop, struct timer *timer)
-{
-    (void)timer;
-    tick(daemon_of_loop(loop));
-}
-
-static void move(struct daemon *daemon, struct worker *worker, enum event_type to)
-{
-    const struct node *node = &worker->node;
-    enum event_type from = worker->listeners_know;
-    worker->listeners_know = to;
-    if (!daemon->listeners || from == to)
-        return;
-    struct pool_event event;
-    event_of_program(&event,
-                     &(struct program_change){alias_of(worker), from, to, worker->process.last_pid,
-                                              node->streak, !node->last.failed});
-    publish(daemon, &event);
-}
-
-static void follow_end(struct daemon *daemon, struct worker *worker, enum sequel sequel)
-{
-    const struct node *node = &worker->node;
-    if (worker->listeners_know == EVENT_TYPE_STOPPING) {
-        move(daemon, worker, EVENT_TYPE_STOPPED);
-        return;
-    }
-    bool failed_start = worker->listeners_know == EVENT_TYPE_STARTING && node->last.failed;
-    if (!failed_start)
-        move(daemon, worker, EVENT_TYPE_RUNNING);
-    move(daemon, worker, failed_start ? EVENT_TYPE_BACKOFF : EVENT_TYPE_EXITED);
-    if (sequel == SEQUEL_SUPERVISOR_GIVES_UP || (failed_start && sequel == SEQUEL_FINISHED))
-        move(daemon, worker, EVENT_TYPE_FATAL);
-}
-
-/* Tells of a worker in supervisord's states. */
-static void follow_worker(struct daemon *daemon, struct worker *worker, const struct notice *notice)
-{
-    const struct node *node = notice->node;
-    if (notice->kind == NOTICE_CONCLUDED)
-        follow_end(daemon, worker, notice->sequel);
-    else if (notice->kind == NOTICE_STATE && node->state == STATE_STARTING)
-        move(daemon, worker, EVENT_TYPE_STARTING);
-    else if (node->want == WANT_HELD && worker->listeners_know == EVENT_TYPE_BACKOFF)
-        move(daemon, worker, EVENT_TYPE_STOPPED);
-    else if (!node->concluded && node_label(node) == LABEL_RUNNING)
-        move(daemon, worker, EVENT_TYPE_RUNNING);
-    else if (!node->concluded && node->state == STATE_STOPPING)
-        move(daemon, worker, EVENT_TYPE_STOPPING);
-}
-
-static void follow_root(struct daemon *daemon, enum state state)
-{
-    if (daemon->listeners && (state == STATE_STARTING || state == STATE_STOPPING))
-        publish(daemon, &(struct pool_event){.type = state == STATE_STARTING
-                                                         ? EVENT_TYPE_SUPERVISOR_RUNNING
-                                                         : EVENT_TYPE_SUPERVISOR_STOPPING});
-}
-
 void listeners_observe(struct daemon *daemon, const struct notice *notice)
 {
     struct node *node = notice->node;
     if (!node->parent && notice->kind == NOTICE_STATE)
-        follow_root(daemon, node->state);
+        listeners_follow_root(daemon, node->state);
     if (node->group)
         return;
     struct worker *worker = worker_of(node);
@@ -299,7 +199,7 @@ void listeners_observe(struct daemon *daemon, const struct notice *notice)
             hear(daemon, listener);
         hang_up(daemon, listener);
     }
-    follow_worker(daemon, worker, notice);
+    listeners_follow_worker(daemon, worker, notice);
     if (listener)
         serve(daemon, listener->pool);
 }
@@ -375,6 +275,6 @@ int listeners_connect(struct daemon *daemon, struct worker *worker, struct spawn
     if (fcntl(listener->events[1], F_SETFL, O_NONBLOCK) < 0 ||
         fcntl(answers[0], F_SETFL, O_NONBLOCK) < 0)
         return -errno;
-    tick(daemon);
+    listeners_tick(daemon);
     return watch_start(&daemon->loop, &listener->answers, WATCH_READ);
 }
