@@ -116,7 +116,7 @@ class Sweep:
             call = site.name.removeprefix("SYS_")
             names = (call, *(" ".join(places[frame]) for frame in site.frames))
             if (call in INFALLIBLE or not self.stage.takes(names[1])
-                    or not re.search(self.options.only, " ".join(names))):
+                    or not re.search(self.options.only, " ".join([run.scenario, *names]))):
                 continue
             for choice in self.choices(site, call):
                 fault = Fault(site.key, *choice, call, places[site.frames[0]][0],
@@ -155,7 +155,7 @@ def read_options():
     parser.add_argument("--all", action="store_true", help="every error, in every phase")
     parser.add_argument("--depth", type=int, choices=range(1, 5), default=2,
                         help="above 1, a site is failed for each chain of its callers this long")
-    parser.add_argument("--only", default="", help="a pattern for the call, function or file")
+    parser.add_argument("--only", default="", help="matches a scenario, call, function or file")
     parser.add_argument("--on", nargs="+", choices=["host", "guest"], default=["host"],
                         help="the guest is a VM, for the machine's and the cgroups' sites")
     parser.add_argument("--jobs", type=int, default=4 * os.cpu_count())
