@@ -120,7 +120,10 @@ def processes_in(launcher):
     namespace = namespace_of(launcher, "pid_for_children")
     if namespace in (None, namespace_of("self", "pid")):
         return []
-    found = (Process(int(name)) for name in os.listdir("/proc")
-             if name.isdigit() and namespace_of(name, "pid") == namespace)
+    found = [Process(int(name)) for name in os.listdir("/proc")
+             if name.isdigit() and namespace_of(name, "pid") == namespace]
+    # If it has ended meanwhile, another test's namespace may have been given its number.
+    if namespace_of(launcher, "pid_for_children") != namespace:
+        return []
     return sorted((process for process in found if process.inner_pid),
                   key=lambda process: process.inner_pid)
