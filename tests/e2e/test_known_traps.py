@@ -1,11 +1,12 @@
 """Ways in which other inits have failed their users, beyond those that a topic's own file has."""
 
 import os
+import signal
 
 import pytest
 
 from actors import actor, crash, job, journal, tree, wait_actor
-from control import nodes, reachable, start
+from control import nodes, sleeper, start
 from harness import wait_for
 from outputs import channel, counting
 from streams import Capture
@@ -21,14 +22,14 @@ def test_a_worker_can_be_stopped_while_it_waits_to_restart(bonsai):
 
 
 def test_a_start_that_found_no_descriptor_is_made_once_there_is_one(bonsai):
-    hoard = {"name": "hoard", "command": "sleep 1000", "replicas": 30}
-    init = reachable(bonsai.start(
-        tree(hoard, actor("late", autostart=False), order="parallel",
-             defaults={"retries": "unlimited", "restart_delay": "100ms"}),
-        through=["prlimit", "--nofile=96"]))
-    init.wait_stderr("could not start")
-    assert init.ctl("start", "late").returncode == 1
-    init.wait_for(lambda: init.ctl("scale", "hoard", 1).returncode == 0)
+    def version(hoarders):
+        return tree(*(sleeper(f"w{n}") for n in range(hoarders)), actor("late"), order="parallel",
+                    defaults={"retries": "unlimited", "restart_delay": "100ms"})
+
+    init = bonsai.start(version(30), through=["prlimit", "--nofile=96"])
+    init.wait_stderr("late could not start")
+    bonsai.write("bonsai.yaml", version(1))
+    init.signal(signal.SIGHUP)
     wait_actor(init, "late")
     assert init.stop() == 0
 
