@@ -77,12 +77,11 @@ def following(init, *arguments, **options):
 @contextlib.contextmanager
 def frozen(process):
     """Suspends a command that `popen` began, and with it its parent, nsenter."""
-    both = process, Process(process.parent)
+    nsenter = Process(process.parent)
     process.signal(signal.SIGSTOP)
-    wait_for(lambda: [each.state for each in both] == ["T", "T"], f"{process} to stop")
+    wait_for(lambda: process.state == nsenter.state == "T", f"{process} to stop")
     yield
-    for each in both:
-        each.signal(signal.SIGCONT)
+    nsenter.signal(signal.SIGCONT)  # which passes it on
 
 
 def on_terminal(init, *command, columns=80, rows=24, env=None):

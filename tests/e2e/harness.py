@@ -52,6 +52,9 @@ IS_ROOT = os.geteuid() == 0
 DEADLINE = float(os.environ.get("BONSAI_TEST_DEADLINE", "60"))
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 NO_PROC = "mount -t tmpfs none /proc"
+# The leak checker suspends a program as it exits, and waits for ever if a CONT undoes that, such as
+# the one that follows bonsai's stop signal. So a client that asks for a shutdown goes without.
+NO_LEAK_CHECK = {"LSAN_OPTIONS": "detect_leaks=0"} if SANITIZED else {}
 
 SEND_SOCKET = """import socket, sys
 made = socket.socket(int(sys.argv[1]), int(sys.argv[2]))
@@ -298,6 +301,8 @@ class Init:
 
     def popen(self, *command, env=None, uid=None, **options):
         """Starts a command in bonsai's namespaces and folder, as `docker exec` would."""
+        if "shutdown" in command:
+            env = {**NO_LEAK_CHECK, **(env or {})}
         namespaces = f"/proc/{self.launcher.pid}/ns"
         enter = ["nsenter", f"--target={self.launcher.pid}", "--mount", "--net", "--uts",
                  f"--pid={namespaces}/pid_for_children", f"--wdns={self.bonsai.dir}"]

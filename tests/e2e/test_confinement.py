@@ -6,7 +6,7 @@ import re
 import pytest
 
 from confined import capability_sets, every_set, job, output_of, status_of
-from harness import CONF, SANITIZED
+from harness import CONF, NO_LEAK_CHECK
 from processes import read_proc
 
 CHOWN, KILL, NET_BIND_SERVICE = 1 << 0, 1 << 5, 1 << 10
@@ -21,7 +21,7 @@ ACCOUNTS = {"setup": """
 MEMBERSHIPS = " ".join(map(str, [1300, 1400, *range(2001, 2021)]))
 BIND_PORT_80 = ["/usr/bin/python3", "-Sc", "import socket; socket.socket().bind(('127.0.0.1', 80))"]
 # /proc/PID of an undumpable process is closed to LeakSanitizer too.
-STRANGER = {"uid": 54321, "env": {"LSAN_OPTIONS": "detect_leaks=0"} if SANITIZED else {}}
+STRANGER = {"uid": 54321, "env": NO_LEAK_CHECK}
 
 
 def without(*capabilities):

@@ -8,7 +8,7 @@ import pytest
 from actors import await_file
 from control import (finish, frozen, gated, nodes, outcome, pids, sleeper, start, wait_served,
                      wait_state)
-from harness import CONF
+from harness import CONF, NO_LEAK_CHECK
 
 SLOW_TO_STOP = (f"trap 'touch stopping; {await_file('may-stop')}; exit' TERM; "
                 "touch trapped; while :; do sleep 0.01; done")
@@ -138,7 +138,8 @@ def test_shutdown(bonsai, arguments, status):
 
 
 def test_shutdown_from_within_does_not_wait_for_itself(bonsai):
-    init = bonsai.run({"children": [sleeper("web")]}, "--", "sh", "-c",
+    variables = [f"{name}={value}" for name, value in NO_LEAK_CHECK.items()]
+    init = bonsai.run({"children": [sleeper("web")]}, "--", "env", *variables, "sh", "-c",
                       "trap : TERM; bonsaictl shutdown 5; echo returned $?")
     assert (init.status, init.stdout) == (5, "returned 0\n")
 

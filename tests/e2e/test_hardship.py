@@ -137,8 +137,9 @@ def test_a_child_that_hangs_before_exec_stalls_nothing_else(bonsai):
 
 def test_a_large_tree_reaps_a_brood_of_orphans(bonsai):
     brood = "import os; [os.fork() or os._exit(0) for _ in range(300)]"
+    script = f"/usr/bin/python3 -Sc '{brood}'; touch up; exec sleep 1000"
     init = bonsai.start(tree({"name": "idle", "command": "sleep 1000", "replicas": 450},
-                             job("a", f"/usr/bin/python3 -Sc '{brood}'; touch up; exec sleep 1000")))
+                             job("a", script)))
     init.wait_file("up")
     init.wait_for(lambda: len(init.processes()) == 451, "the orphans to be reaped")
     assert init.stop() == 0

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from actors import actor, crash, job, journal, tree, wait_actor
-from control import nodes, sleeper, start
+from control import nodes, sleeper, start, wait_state
 from harness import wait_for
 from outputs import channel, counting
 from streams import Capture
@@ -15,7 +15,7 @@ from streams import Capture
 def test_a_worker_can_be_stopped_while_it_waits_to_restart(bonsai):
     init = start(bonsai, tree(actor("a", restart_delay="1h")))
     crash(init, "a")
-    assert nodes(init)["a"]["state"] == "waiting"
+    wait_state(init, "a", "waiting")
     init.ctl("stop", "a", check=True)
     assert nodes(init)["a"]["state"] == "stopped"
     assert (init.stop(), journal(init)) == (0, ["start a"])
