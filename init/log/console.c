@@ -2,7 +2,7 @@
  * Descriptors 1 and 2 are shared with whoever started bonsai, so O_NONBLOCK cannot be set on them.
  * Each kind of destination has some other way not to block.
  */
-#include "guard.h"
+#include "loop/guard.h"
 #include "state.h"
 
 #include <errno.h>

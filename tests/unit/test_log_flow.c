@@ -1,7 +1,7 @@
 /* Outputs on real pipes, a turn at a time, in states that a black-box test cannot arrange. */
-#include "../../init/log/guard.h"
 #include "../sim/allocations.h"
 #include "log/log.h"
+#include "loop/guard.h"
 
 #include <errno.h>
 #include <fcntl.h>

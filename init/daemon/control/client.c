@@ -1,4 +1,5 @@
 /* One connection: its limits, and reading and writing without ever waiting. */
+#include "loop/guard.h"
 #include "server.h"
 
 #include <errno.h>
@@ -74,7 +75,7 @@ static void client_close(struct client *client)
     join(client, NULL);
     if (list_holds(&control->woken, &client->woken))
         list_remove(&control->woken, &client->woken);
-    watch_close(&client->daemon->loop, &client->socket);
+    guarded_close(&client->daemon->loop, &client->socket, SOCK_STREAM);
     if (client->pidfd >= 0)
         close(client->pidfd);
     buffer_free(&client->in);
@@ -208,7 +209,10 @@ static void receive(struct client *client)
     struct iovec space = {in->data + in->length, in->capacity - in->length - 1};
     struct msghdr message = {
         .msg_iov = &space, .msg_iovlen = 1, .msg_control = extra, .msg_controllen = sizeof extra};
-    ssize_t count = recvmsg(client->socket.fd, &message, MSG_CMSG_CLOEXEC);
+    /* An operator may stop the tree anyway, and its tasks should not pay for the guard. */
+    ssize_t count = client->rank == RANK_OPERATOR
+                        ? recvmsg(client->socket.fd, &message, MSG_CMSG_CLOEXEC)
+                        : guarded_receive(client->socket.fd, &message);
     if (count < 0 && errno == EAGAIN)
         return;
     struct cmsghdr *header = count > 0 ? CMSG_FIRSTHDR(&message) : NULL;
@@ -296,7 +300,7 @@ void client_admit(struct daemon *daemon, int fd)
 {
     struct client *client = malloc(sizeof *client);
     if (!client) {
-        close(fd);
+        guarded_close(&daemon->loop, &(struct watch){.fd = fd}, SOCK_STREAM);
         return;
     }
     *client = (struct client){.daemon = daemon,

@@ -1,6 +1,7 @@
 /* What a worker's sd_notify messages do, and the watchdog that they hold off. */
 #include "excerpt.h"
 #include "internal.h"
+#include "loop/guard.h"
 #include "notify_socket.h"
 
 #include <inttypes.h>
@@ -111,6 +112,6 @@ int notifier_connect(struct daemon *daemon, struct notifier *notifier, struct sp
 
 void notifier_close(struct daemon *daemon, struct notifier *notifier)
 {
-    watch_close(&daemon->loop, &notifier->socket);
+    guarded_close(&daemon->loop, &notifier->socket, SOCK_DGRAM);
     notifier_wind(daemon, notifier);
 }

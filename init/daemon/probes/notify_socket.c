@@ -1,6 +1,7 @@
 #include "notify_socket.h"
 
 #include "../tree/setup.h"
+#include "loop/guard.h"
 #include "os/family.h"
 
 #include <errno.h>
@@ -70,7 +71,7 @@ int notify_socket_receive(const struct daemon *daemon, const struct worker *work
                             .msg_iovlen = 1,
                             .msg_control = control,
                             .msg_controllen = sizeof control};
-    ssize_t length = recvmsg(fd, &header, MSG_CMSG_CLOEXEC);
+    ssize_t length = guarded_receive(fd, &header);
     if (length < 0)
         return -errno;
     const struct cmsghdr *first = CMSG_FIRSTHDR(&header);

@@ -3,6 +3,7 @@
 #include "../daemon.h"
 #include "../tree/setup.h"
 #include "base/text.h"
+#include "loop/guard.h"
 #include "socket_bind.h"
 
 #include <errno.h>
@@ -143,7 +144,10 @@ void sockets_let_go(struct daemon *daemon, const struct worker_spec *spec)
         if (--all[i]->holders)
             continue;
         remove_path(all[i]);
+        struct guard guard;
+        guard_begin(&guard);
         close(all[i]->bound.fd);
+        guard_end(&guard);
         list_remove(&daemon->sockets->held, &all[i]->link);
         free(all[i]);
     }
@@ -157,7 +161,10 @@ static void restore(struct held_socket *held, const struct worker *worker)
         int old = held->bound.fd;
         /* Under its old number, which a spawn in flight may be about to use. */
         if (bind_path(held, worker_spec(worker)) == 0) {
+            struct guard guard;
+            guard_begin(&guard);
             dup3(held->bound.fd, old, O_CLOEXEC);
+            guard_end(&guard);
             close(held->bound.fd);
             held->bound.fd = old;
         }
