@@ -121,6 +121,9 @@ static void kill_everything(struct daemon *daemon)
 void shutdown_request(struct daemon *daemon, int signal_number)
 {
     struct shutdown *shutdown = &daemon->shutdown;
+    /* A failure that came first is not to be forgiven. */
+    if (daemon_has_tree(daemon))
+        leftovers_look(daemon);
     if (signal_number == SIGINT && shutdown->interrupts < 2 && ++shutdown->interrupts == 2)
         kill_everything(daemon);
     if (shutdown->asked_by)

@@ -207,3 +207,15 @@ def test_no_termination_log_is_created(bonsai):
 def test_messages_never_show_a_variables_value(bonsai, keys):
     init = bonsai.run(tree({"name": "a", **keys}), "-v", env={"SECRET": "hunter2"})
     assert "${SECRET}" in init.stderr and "hunter2" not in init.stderr + init.stdout
+
+
+def test_a_stop_does_not_forgive_a_crash_that_was_collected_just_before(bonsai):
+    init = bonsai.start(tree(actor("a", retries=0)))
+    worker = wait_actor(init, "a")
+    init.signal(signal.SIGSTOP)
+    init.wait_for(lambda: init.process.state == "T", "bonsai to freeze")
+    worker.signal(signal.SIGKILL)
+    init.wait_for(lambda: worker.state == "Z", "the crash")
+    init.signal(signal.SIGPWR)  # pending signals are read by number, so this one after CHLD
+    init.signal(signal.SIGCONT)
+    assert init.wait() == 128 + signal.SIGKILL
