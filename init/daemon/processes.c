@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -180,7 +181,9 @@ bool processes_have_room(const struct daemon *daemon)
 
 void processes_give_head_start(struct daemon *daemon)
 {
-    if (daemon->loop.now < daemon->processes.last_head_start + HEAD_START_REST)
+    /* A service manager can have every sleep of ours stretched. */
+    if (daemon->loop.now < daemon->processes.last_head_start + HEAD_START_REST ||
+        prctl(PR_GET_TIMERSLACK) > (int)HEAD_START)
         return;
     daemon->processes.last_head_start = daemon->loop.now;
     nanosleep(&(struct timespec){.tv_nsec = HEAD_START}, NULL);
