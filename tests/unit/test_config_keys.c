@@ -236,6 +236,7 @@ static void test_bad_values_and_contradictions_are_refused(void **state)
         {WORKER("ready: {fd: 4}, listen: [1, 2]"), "use fd 5"},
         {WORKER("ready: {tcp: 1, file: f}"), "either tcp or file"},
         {WORKER("ready: {tcp: 'localhost:80'}, listen: 80"), "would always pass"},
+        {WORKER("ready: {tcp: 'LOCALHOST:80'}, listen: '[::1]:80'"), "would always pass"},
         {WORKER("health: {tcp: 80}, listen: '0.0.0.0:80'"), "would always pass"},
         {WORKER("ready: {tcp: 80}") "- {name: v, command: x, listen: '127.0.0.1:80'}",
          ":2:32: ready: bonsai itself listens on 127.0.0.1:80"},
@@ -265,6 +266,7 @@ static void test_bad_values_and_contradictions_are_refused(void **state)
     (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_refused(cases[i][0], cases[i][1]);
+    assert_non_null(first_worker(WORKER("ready: {tcp: '[::1]:80'}, listen: '127.0.0.1:80'")));
 }
 
 int main(void)

@@ -117,7 +117,7 @@ static const char *plain_host(const char *host, const char *any)
 {
     if (!host || text_equal(host, "0.0.0.0") || text_equal(host, "::"))
         return any;
-    return text_equal(host, "127.0.0.1") || text_equal(host, "::1") ? LOOPBACK : host;
+    return strcasecmp(host, LOOPBACK) ? host : LOOPBACK;
 }
 
 /* Who holds this, as written, or NULL. It becomes `holder` unless that is NULL. */
@@ -131,6 +131,25 @@ static const char *hold(struct binder *binder, struct lookup *held, const char *
     return entry ? entry->value = holder ?: entry->value : NULL;
 }
 
+/* The `listen` that a connection would reach, as written, or NULL. */
+static const char *reached(struct binder *binder, struct lookup *held, const char *host,
+                           uint16_t port)
+{
+    bool by_name = text_equal(host, LOOPBACK);
+    bool is_loopback = by_name || text_equal(host, "127.0.0.1") || text_equal(host, "::1");
+    const char *hosts[] = {
+        host,
+        is_loopback ? LOOPBACK : host,
+        by_name ? "127.0.0.1" : host,
+        by_name ? "::1" : host,
+        is_loopback || text_starts_with(host, "127.") ? EVERY_HOST : host,
+    };
+    const char *holder = NULL;
+    for (size_t i = 0; i < COUNT_OF(hosts) && !holder; i++)
+        holder = hold(binder, held, hosts[i], port, NULL);
+    return holder;
+}
+
 bool bind_check_probes(struct binder *binder)
 {
     CLEANUP(lookup_free) struct lookup held = {0};
@@ -142,9 +161,7 @@ bool bind_check_probes(struct binder *binder)
     for (const struct tcp_probe *probe = binder->tcp_probes; probe && held.table.count;
          probe = probe->next) {
         const char *host = plain_host(probe->address.host, LOOPBACK);
-        const char *holder = hold(binder, &held, host, probe->address.port, NULL);
-        if (!holder && (text_equal(host, LOOPBACK) || text_starts_with(host, "127.")))
-            holder = hold(binder, &held, EVERY_HOST, probe->address.port, NULL);
+        const char *holder = reached(binder, &held, host, probe->address.port);
         if (holder)
             return binder_fail(binder, probe->doc->origin,
                                "%s: bonsai itself listens on %s, so a tcp probe would always pass; "
