@@ -39,7 +39,7 @@ put_links() {
 
 # Laid out as in the repository, so that the pages' links hold.
 put_docs() {
-    find README.md docs conf -type f ! -path 'docs/man/*' | while IFS= read -r file; do
+    find README.md LICENSE docs conf -type f | while IFS= read -r file; do
         if [ -x "$file" ]; then mode=755; else mode=644; fi
         put "$mode" "$file" "$docs/$file"
     done
