@@ -7,10 +7,10 @@
 INJECTING = -s $(PARALLEL) BUILD=$(BUILD)/faults INJECTED=1 SYMBOLS=1
 
 .PHONY: faults faults-vm faults-build run-faults
-faults:
+faults: $(if $(filter guest,$(FAULTS_FLAGS)),$(BUILD)/vm/linux-6.12/vmlinuz)
 	@$(MAKE) $(INJECTING) run-faults
 
-faults-vm: $(BUILD)/vm/linux-6.12/vmlinuz
+faults-vm:
 	@$(MAKE) faults FAULTS_FLAGS='--on guest --depth 1 $(FAULTS_FLAGS)'
 
 # One of its tests has bonsai crash.
