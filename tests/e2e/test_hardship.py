@@ -177,3 +177,12 @@ def test_a_worker_that_cannot_be_signalled_does_not_end_bonsai(bonsai):
     init.wait_stderr("stopping")
     worker.signal(signal.SIGTERM)
     assert init.wait() == 0
+
+
+def test_a_restart_never_sleeps_where_timers_are_stretched(bonsai):
+    stretch = 'echo 3600000000000 >/proc/self/timerslack_ns && exec "$@"'
+    init = bonsai.start(tree(actor("a", restart_delay=0)), through=["sh", "-c", stretch, "sh"])
+    for life in 2, 3:
+        crash(init, "a")
+        wait_entry(init, "start a", life)
+    assert journal(init) == starts("a a a")

@@ -156,3 +156,12 @@ def test_only_the_pid_file_that_was_written_is_removed(bonsai):
     init.ctl("reload", check=True)
     assert init.stop() == 0
     assert bonsai.read("theirs") == "precious" and not (bonsai.dir / "ours").exists()
+
+
+def test_a_change_to_cgroups_is_said_to_wait_for_the_next_start(bonsai):
+    init = start(bonsai, tree(sleeper("a")))
+    before = pids(init)
+    for cgroups in False, True:
+        assert reload(init, tree(sleeper("a"), cgroups=cgroups)).returncode == 0
+    assert pids(init) == before and init.stop() == 0
+    assert init.stderr.count("`cgroups` takes effect only when bonsai starts") == 1
