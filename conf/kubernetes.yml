@@ -1,5 +1,6 @@
 # A Deployment with probes, a drain delay and a read-only root. The image is that of
-# compose/Containerfile, with its tree replaced by the one below.
+# compose/Containerfile, with its tree replaced by the one below. The pod meets the `restricted`
+# Pod Security Standard.
 #
 #     kubectl apply -f conf/kubernetes.yml
 #
