@@ -5,8 +5,7 @@
 #include <fnmatch.h>
 
 #define DIVIDER "\n=== "
-/* No name or number, and the same in any letter case. */
-#define SECRET "8+4+1+9+7"
+#define SECRET_IS "SECRET="
 
 enum {
     MOST_FILES = 16
@@ -19,8 +18,20 @@ static struct {
         struct input content;
     } files[MOST_FILES + 1];
     size_t count;
-    bool knows_secret; /* libFuzzer learns strings from the comparisons that it sees */
+    char secret[32]; /* as an entry of the environment */
 } served;
+
+/*
+ * libFuzzer learns a fixed value from the comparisons that it sees, so each input gets its own. It
+ * is no name or number, and the same in any letter case.
+ */
+static void choose_secret(struct input input)
+{
+    uint32_t hash = 0;
+    for (size_t i = 0; i < input.length; i++)
+        hash = (hash + (unsigned char)input.bytes[i]) * 0x01000193;
+    snprintf(served.secret, sizeof served.secret, SECRET_IS "%05u+%05u", hash >> 16, hash & 0xffff);
+}
 
 static void add(struct input path, struct input content)
 {
@@ -35,11 +46,18 @@ void files_add(const char *path, struct input content)
     add((struct input){path, strlen(path)}, content);
 }
 
+void files_serve_one(const char *path, struct input content)
+{
+    served.count = 0;
+    choose_secret(content);
+    files_add(path, content);
+}
+
 void files_serve(const char *top, struct input input)
 {
     struct input path = {top, strlen(top)};
     served.count = 0;
-    served.knows_secret = memmem(input.bytes, input.length, SECRET, 3);
+    choose_secret(input);
     for (const char *end; served.count + 1 < MOST_FILES &&
                           (end = memmem(input.bytes, input.length, DIVIDER, strlen(DIVIDER)));) {
         add(path, input_take(&input, (size_t)(end - input.bytes) + 1));
@@ -81,13 +99,13 @@ static uint32_t count_cpus(void)
 }
 
 static const char *const ENVIRONMENT[] = {
-    "N=2", "WORD=web", "YES=true", "EMPTY=", "TRICK=a, b: [c] ${N}", ("SECRET=" SECRET), NULL};
+    "N=2", "WORD=web", "YES=true", "EMPTY=", "TRICK=a, b: [c] ${N}", served.secret, NULL};
 
 const struct config_host FILES_HOST = {read_file, glob_files, ENVIRONMENT, "/", "box", count_cpus};
 
 void files_require_discreet(const char *text)
 {
-    REQUIRE(served.knows_secret || !text || !strstr(text, SECRET), "%s", text);
+    REQUIRE(!text || !strstr(text, served.secret + strlen(SECRET_IS)), "%s", text);
 }
 
 void files_require_located(const struct error *error)

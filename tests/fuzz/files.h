@@ -12,6 +12,9 @@ extern const struct config_host FILES_HOST;
 /* The input must last for as long as the host is used. */
 void files_serve(const char *top, struct input input);
 
+/* The same for an input that is one file, whatever its bytes. */
+void files_serve_one(const char *path, struct input content);
+
 /* Adds one file, whatever its bytes. */
 void files_add(const char *path, struct input content);
 

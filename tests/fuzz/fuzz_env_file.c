@@ -7,8 +7,7 @@ static const struct doc *read_text(struct arena *arena, struct input text)
     struct error error;
     struct reader reader = {&FILES_HOST, .arena = arena, .error = &error};
     struct doc *map;
-    files_serve("top", (struct input){"", 0});
-    files_add(".env", text);
+    files_serve_one(".env", text);
     if (env_file_read(&reader, ".env", (struct origin){0}, &map) == 0)
         return map;
     files_require_located(&error);
