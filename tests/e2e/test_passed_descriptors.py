@@ -1,30 +1,20 @@
-"""A descriptor that is sent to bonsai, and is slow to close, holds nothing up."""
+"""A descriptor that is sent to a held socket, and is slow to close, holds nothing up."""
 
 import contextlib
-import signal
 import socket
 import struct
 
 from control import start
-from probing import notifier, only, reload, serve
+from probing import only, reload, serve
 
 HOUR = 3600
 
 
 @contextlib.contextmanager
-def frozen(init):
-    """So that the last reference to what is sent meanwhile is bonsai's to drop."""
-    init.signal(signal.SIGSTOP)
-    init.wait_for(lambda: init.process.state == "T", "bonsai to freeze")
-    yield
-    init.signal(signal.SIGCONT)
-
-
-@contextlib.contextmanager
-def lingering_sent(init, address, kind=socket.SOCK_STREAM):
+def lingering_sent(init, address):
     """Sends a connection whose close waits for a peer that never reads."""
-    with serve(init, 80), init.socket(socket.AF_UNIX, kind) as sender:
-        with frozen(init), init.socket() as slow:
+    with serve(init, 80), init.socket(socket.AF_UNIX) as sender:
+        with init.socket() as slow:
             slow.connect(("127.0.0.1", 80))
             slow.setblocking(False)
             with contextlib.suppress(BlockingIOError):
@@ -34,14 +24,6 @@ def lingering_sent(init, address, kind=socket.SOCK_STREAM):
             socket.send_fds(sender, [b"."], [slow.fileno()])
             slow.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, HOUR))
         yield
-
-
-def test_to_a_notify_socket(bonsai):
-    init = start(bonsai, only(notifier("send('READY=1'); signal.pause()"), ready="notify"))
-    name = init.wait_process("/usr/bin/python3").environment["NOTIFY_SOCKET"]
-    with lingering_sent(init, "\0" + name[1:], socket.SOCK_DGRAM):
-        init.ctl("health", check=True)
-        assert init.stop() == 0
 
 
 def test_to_a_held_socket_that_a_reload_closes(bonsai):

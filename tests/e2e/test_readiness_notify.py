@@ -109,3 +109,43 @@ def test_its_status_shows_as_one_clean_line(bonsai):
     init = bonsai.start(only(notifier(script), ready="notify"))
     init.wait_stdout("sent")
     assert f'"loading [2J{"é" * 58}"' in init.ctl("status", "--json").stdout
+
+
+LINGERING = """
+import struct
+server = socket.create_server(("127.0.0.1", 0))
+peers = []
+def pass_lingering(text):
+    slow = socket.create_connection(server.getsockname())
+    peers.append(server.accept()[0])
+    slow.setblocking(False)
+    try:
+        while True:
+            slow.send(bytes(65536))
+    except BlockingIOError:
+        pass
+    slow.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 3600))
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as out:
+        out.connect("\\0" + os.environ["NOTIFY_SOCKET"][1:])
+        socket.send_fds(out, [text], [slow.fileno()])
+    slow.close()
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+open("waiting", "w").close()
+signal.sigwait([signal.SIGUSR1])
+pass_lingering(b"READY=1")
+open("sent", "w").close()
+signal.pause()
+"""
+
+
+def test_a_descriptor_that_is_slow_to_close_holds_nothing_up(bonsai):
+    init = bonsai.start(only(notifier(LINGERING), ready="notify"), "-v")
+    init.wait_file("waiting")
+    # Frozen, so that the last reference is bonsai's to drop.
+    init.signal(signal.SIGSTOP)
+    init.wait_for(lambda: init.process.state == "T", "bonsai to freeze")
+    init.processes()[0].signal(signal.SIGUSR1)
+    init.wait_file("sent")
+    init.signal(signal.SIGCONT)
+    init.wait_stderr(READY)
+    assert init.stop() == 0
